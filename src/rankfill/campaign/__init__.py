@@ -1,0 +1,1 @@
+"""Measuring campaigns kept on disk."""

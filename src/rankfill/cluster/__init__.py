@@ -1,0 +1,1 @@
+"""Entries held on Dask workers."""

@@ -1,0 +1,1 @@
+"""The records and numerical building blocks that every layer shares."""

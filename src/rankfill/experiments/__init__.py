@@ -1,0 +1,1 @@
+"""Planted matrices and the figures of the two papers."""

@@ -1,0 +1,1 @@
+"""The default blend, uncertainty, new rows and diagnosis."""

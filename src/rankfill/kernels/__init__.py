@@ -1,0 +1,1 @@
+"""Compiled passes over the entries: the only place where entries are looped over."""

@@ -1,0 +1,161 @@
+"""The few operations through which solvers reach the entries, wherever those are held."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+
+from rankfill.kernels.arrays import Floats, Integers
+
+
+class Want(IntEnum):
+    """What a Gram pass gives for each row."""
+
+    SOLUTION = 0
+    INVERSE = 1
+    EQUATIONS = 2
+
+
+@dataclass(frozen=True)
+class RowSystems:
+    """One small linear system A x = b for each row i, summed over its entries (j, v, w).
+
+        A = prior[i] + row_weights[i] * sum of w * column_weights[j] * outer(right[j], right[j])
+        b = shift[i] + row_weights[i] * sum of w * column_weights[j] * (v - offsets[j]) * right[j]
+
+    `prior` is (1, r, r) or (m, r, r), and `shift` is (1, r) or (m, r). With standard normal
+    `noise` (m, r), the solution becomes a draw from the normal with that mean and precision A.
+    """
+
+    right: Floats
+    prior: Floats
+    shift: Floats | None = None
+    offsets: Floats | None = None
+    row_weights: Floats | None = None
+    column_weights: Floats | None = None
+    noise: Floats | None = None
+
+
+class Entries(ABC):
+    """The weighted entries of an m by n matrix S. Immutable.
+
+    Every operation works by row; use `T` to work by column. A pass computes in the precision of
+    the factor that it is given, so float32 factors run about twice as fast, and want values of
+    about unit size (see `scaled`). A back end supplies the abstract methods alone.
+    """
+
+    shape: tuple[int, int]
+
+    @property
+    @abstractmethod
+    def T(self) -> Self:
+        """The same entries, transposed."""
+
+    @property
+    @abstractmethod
+    def row_counts(self) -> Integers:
+        """The number of entries in each row."""
+
+    @abstractmethod
+    def gram_pass(self, systems: RowSystems, want: Want) -> tuple[Floats, Floats]:
+        """Matrices (m, r, r) and vectors (m, r): x, the inverse of A, or A and b.
+
+        Whichever of the two is not wanted is empty.
+        """
+
+    @abstractmethod
+    def product_pass(
+        self,
+        left: Floats,
+        right: Floats,
+        other: Floats,
+        data: float,
+        column_weights: Floats | None,
+    ) -> tuple[Floats, Floats]:
+        """With d = data * v - left[i] @ right[j], each row's sums of w d other[j] and of w d².
+
+        Here w is the entry's weight times its column's. Any factor may have no columns. The
+        precision is that of `other`.
+        """
+
+    @abstractmethod
+    def scaled(self, rows: Floats | float, columns: Floats | float = 1.0) -> Self:
+        """The entries with each value times its row's and its column's factor."""
+
+    @property
+    def column_counts(self) -> Integers:
+        """The number of entries in each column."""
+        return self.T.row_counts
+
+    @property
+    def count(self) -> int:
+        """The number of entries."""
+        return int(self.row_counts.sum())
+
+    @property
+    @abstractmethod
+    def typical_size(self) -> float:
+        """The root mean square of the values, without weights; 1 if all are zero."""
+
+    def solve_rows(
+        self, right: Floats, prior: Floats | float = 0.0, **terms: Floats | None
+    ) -> Floats:
+        """Solve each row's system (see `RowSystems` for the `terms`).
+
+        `prior` is a ridge, one ridge a component, a precision matrix, or one matrix a row. Where
+        a system is singular, the components that it does not fix are zero.
+        """
+        return self.gram_pass(_systems(right, prior, terms), Want.SOLUTION)[1]
+
+    def inverse_grams(
+        self, right: Floats, prior: Floats | float = 0.0, **terms: Floats | None
+    ) -> Floats:
+        """The inverse of each row's matrix A, (m, r, r): its posterior covariance."""
+        return self.gram_pass(_systems(right, prior, terms), Want.INVERSE)[0]
+
+    def normal_equations(
+        self, right: Floats, prior: Floats | float = 0.0, **terms: Floats | None
+    ) -> tuple[Floats, Floats]:
+        """Each row's A (m, r, r) and b (m, r)."""
+        return self.gram_pass(_systems(right, prior, terms), Want.EQUATIONS)
+
+    def times(self, other: Floats) -> Floats:
+        """(W ∘ S) @ other, with zeros in the unobserved cells."""
+        return self.product_pass(*self._no_factors(other), other, 1.0, None)[0]
+
+    def residual_times(self, left: Floats, right: Floats, other: Floats) -> Floats:
+        """(W ∘ (S - left @ right.T)) @ other, over the observed cells."""
+        return self.product_pass(left, right, other, 1.0, None)[0]
+
+    def model_times(self, left: Floats, right: Floats, other: Floats) -> Floats:
+        """(W ∘ (left @ right.T)) @ other, over the observed cells."""
+        return self.product_pass(-left, right, other, 0.0, None)[0]
+
+    def row_losses(
+        self, left: Floats, right: Floats, column_weights: Floats | None = None
+    ) -> Floats:
+        """Each row's weighted sum of squared residuals."""
+        return self.product_pass(left, right, right[:, :0], 1.0, column_weights)[1]
+
+    def row_squares(self, column_weights: Floats | None = None) -> Floats:
+        """Each row's weighted sum of squared values."""
+        return self.row_losses(*self._no_factors(np.empty(0)), column_weights)
+
+    def loss(self, left: Floats, right: Floats) -> float:
+        """The weighted sum of squared residuals."""
+        return float(self.row_losses(left, right).sum(dtype=np.float64))
+
+    def _no_factors(self, like: Floats) -> tuple[Floats, Floats]:
+        return np.empty((self.shape[0], 0), like.dtype), np.empty((self.shape[1], 0), like.dtype)
+
+
+def _systems(right: Floats, prior: Floats | float, terms: dict[str, Floats | None]) -> RowSystems:
+    rank = right.shape[1]
+    matrices = np.asarray(prior, right.dtype)
+    if matrices.ndim < 2:
+        matrices = matrices * np.eye(rank, dtype=right.dtype)
+    if (shift := terms.get("shift")) is not None:
+        terms = {**terms, "shift": np.atleast_2d(shift)}
+    return RowSystems(right, matrices if matrices.ndim == 3 else matrices[None], **terms)

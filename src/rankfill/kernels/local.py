@@ -1,0 +1,99 @@
+"""Entries held in this process's memory."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from rankfill.kernels import gram, products
+from rankfill.kernels.arrays import Floats, Integers, Mask
+from rankfill.kernels.entries import Entries, RowSystems, Want
+from rankfill.kernels.pattern import Pattern
+
+
+class LocalEntries(Entries):
+    """Entries in memory, which adds operations on vectors of one number an entry.
+
+    Such vectors are in the order of `rows`, `columns` and `values`: by row, then by column.
+    """
+
+    def __init__(self, pattern: Pattern, values: Floats, weights: Floats | None = None) -> None:
+        self.pattern = pattern
+        self.shape = pattern.shape
+        self.values = values
+        self.weights = weights
+        self._cast: dict[np.dtype[Any], tuple[Floats, Floats | None]] = {}
+
+    @property
+    def rows(self) -> Integers:
+        """Each entry's row."""
+        return self.pattern.rows
+
+    @property
+    def columns(self) -> Integers:
+        """Each entry's column."""
+        return self.pattern.columns
+
+    @property
+    def row_counts(self) -> Integers:
+        return self.pattern.row_counts
+
+    @property
+    def column_counts(self) -> Integers:
+        return self.pattern.column_counts
+
+    @property
+    def count(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def typical_size(self) -> float:
+        return products.root_mean_square(self.values) or 1.0
+
+    @cached_property
+    def T(self) -> Self:
+        # It keeps no link back, so that memory is freed without the cycle collector.
+        pattern, values = self.pattern.transpose(self.values)
+        weights = None if self.weights is None else self.pattern.transpose(self.weights)[1]
+        return type(self)(pattern, values, weights)
+
+    def gram_pass(self, systems: RowSystems, want: Want) -> tuple[Floats, Floats]:
+        return gram.gram_pass(self.pattern, *self._in(systems.right.dtype), systems, want)
+
+    def product_pass(
+        self,
+        left: Floats,
+        right: Floats,
+        other: Floats,
+        data: float,
+        column_weights: Floats | None,
+    ) -> tuple[Floats, Floats]:
+        return products.product_pass(
+            self.pattern, *self._in(other.dtype), left, right, other, data, column_weights
+        )
+
+    def scaled(self, rows: Floats | float, columns: Floats | float = 1.0) -> Self:
+        return self.with_values(products.scale_values(self.pattern, self.values, rows, columns))
+
+    def predict(self, left: Floats, right: Floats) -> Floats:
+        """`left @ right.T` at each entry."""
+        return products.predict(left, right, self.rows, self.columns)
+
+    def with_values(self, values: Floats) -> Self:
+        """The same cells and weights with other values."""
+        return type(self)(self.pattern, values, self.weights)
+
+    def with_weights(self, weights: Floats | None) -> Self:
+        """The same cells and values with other weights."""
+        return type(self)(self.pattern, self.values, weights)
+
+    def subset(self, keep: Mask) -> Self:
+        """The entries that `keep` marks, in a matrix of the same shape."""
+        weights = None if self.weights is None else self.weights[keep]
+        return type(self)(self.pattern.subset(keep), self.values[keep], weights)
+
+    def _in(self, dtype: np.dtype[Any]) -> tuple[Floats, Floats | None]:
+        if dtype not in self._cast:
+            weights = None if self.weights is None else np.ascontiguousarray(self.weights, dtype)
+            self._cast[dtype] = np.ascontiguousarray(self.values, dtype), weights
+        return self._cast[dtype]

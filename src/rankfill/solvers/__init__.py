@@ -1,0 +1,1 @@
+"""One completion method a file."""

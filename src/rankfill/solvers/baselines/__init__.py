@@ -1,0 +1,1 @@
+"""The methods that the OptSpace slides compare against."""

@@ -1,0 +1,1 @@
+"""Hold-outs that imitate a table's gaps, and calibration on them."""
