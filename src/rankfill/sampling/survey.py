@@ -1,0 +1,100 @@
+"""One run of measuring: the only way from a strategy to the user's `measure`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rankfill.core.errors import InputError
+from rankfill.core.fit import Fit
+from rankfill.core.observations import Observations
+from rankfill.kernels.arrays import Floats, Integers
+from rankfill.sampling.cells import Cells, OpenCells, joined
+
+Measure = Callable[[Integers, Integers], Any]
+
+BUDGET_SPENT = "budget spent"
+NOTHING_LEFT = "nothing left"
+
+
+@dataclass(frozen=True)
+class Ending:
+    """Why a strategy stopped, with figures and sentences for the summary.
+
+    `fit` is a fit of all the survey's observations by the default method, if the strategy has
+    one at hand; it then spares the final solve.
+    """
+
+    reason: str
+    details: Mapping[str, float | int | bool | str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    fit: Fit | None = None
+
+
+class Survey:
+    """What has been measured and what may still be. It holds every strategy to its limits."""
+
+    def __init__(
+        self, measure: Measure, known: Observations, cells: OpenCells, budget: float, rounds: int
+    ) -> None:
+        self.shape = known.shape
+        self.known = known
+        self.open = cells.without(known.rows, known.columns)
+        self.budget_left = budget
+        self.rounds_left = rounds
+        self._measure = measure
+        self._batches: list[tuple[Cells, Floats]] = []
+
+    def measure(self, rows: Integers, columns: Integers, cost: float | None = None) -> Floats:
+        """Spend one round, and `cost` or else one unit a cell. NaN marks a failed measurement."""
+        if not len(rows):
+            return np.empty(0)
+        cells = rows, columns = joined((rows, columns))
+        cost = len(rows) if cost is None else cost
+        remaining = self.open.without(rows, columns)
+        if remaining.count != self.open.count - len(rows):
+            raise RuntimeError("the strategy chose a cell twice, or one that is not allowed")
+        if self.rounds_left < 1 or cost > self.budget_left + 1e-9 * cost:
+            raise RuntimeError("the strategy went past the budget or the rounds")
+        values = _checked_values(self._measure(rows.copy(), columns.copy()), len(rows))
+        self._batches.append((cells, np.where(np.isinf(values), np.nan, values)))
+        self.open = remaining
+        self.budget_left -= cost
+        self.rounds_left -= 1
+        for at in np.flatnonzero(np.isinf(values))[:1]:
+            raise InputError(
+                f"measure gave an infinite value at row {rows[at]}, column {columns[at]}; "
+                "return NaN for a measurement that failed"
+            )
+        return values
+
+    def asked(self) -> tuple[Integers, Integers, Floats]:
+        """The cells measured in this run, in order, with NaN for those that failed."""
+        values = np.concatenate([np.empty(0), *(values for _, values in self._batches)])
+        return *joined(*(cells for cells, _ in self._batches)), values
+
+    def observations(self) -> Observations:
+        """The known cells and the new ones. Of a mirrored pair, it holds the cell measured."""
+        rows, columns, values = self.asked()
+        known = self.known
+        times = 1 if known.counts is None else known.counts
+        return known.with_cells(
+            np.append(known.rows.repeat(times), rows),
+            np.append(known.columns.repeat(times), columns),
+            np.append(known.values.repeat(times), values),
+        )
+
+
+def _checked_values(returned: Any, count: int) -> Floats:
+    wanted = f"measure must return one real number for each of the {count:,} cells"
+    try:
+        if np.iscomplexobj(returned):
+            raise TypeError("complex numbers")
+        values = np.ma.filled(np.ma.array(returned, dtype=float, copy=True), np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{wanted} (NaN where it failed): {error}") from None
+    if returned is None or values.size != count or max(values.shape, default=1) != count:
+        found = "None" if returned is None else f"the shape {values.shape}"
+        raise InputError(f"{wanted}, but it returned {found}")
+    return np.asarray(values).reshape(count)
