@@ -37,6 +37,42 @@ class RowSystems:
     column_weights: Floats | None = None
     noise: Floats | None = None
 
+    @property
+    def pivot_floor(self) -> float:
+        """The share of a diagonal element below which its pivot is only rounding error."""
+        return 1e-6 if self.right.dtype == np.float32 else 1e-14
+
+    def results(self, height: int, want: Want) -> tuple[Floats, Floats]:
+        """Room for what a pass over `height` rows gives."""
+        rank, dtype = self.right.shape[1], self.right.dtype
+        return (
+            np.empty((0 if want is Want.SOLUTION else height, rank, rank), dtype),
+            np.empty((0 if want is Want.INVERSE else height, rank), dtype),
+        )
+
+    def check(self, shape: tuple[int, int]) -> None:
+        """Kernels check no bounds, so every size is checked here."""
+        (height, width), rank = shape, self.right.shape[1]
+        _check_precision(self.right)
+        _check_shape(self.right, (width, rank))
+        _check_shape(self.prior, (1, rank, rank), (height, rank, rank))
+        _check_shape(self.shift, (1, rank), (height, rank))
+        _check_shape(self.offsets, (width,))
+        _check_shape(self.row_weights, (height,))
+        _check_shape(self.column_weights, (width,))
+        _check_shape(self.noise, (height, rank))
+
+
+def check_product(
+    shape: tuple[int, int], left: Floats, right: Floats, other: Floats, weights: Floats | None
+) -> None:
+    """Check the sizes for a product pass."""
+    _check_precision(other)
+    _check_shape(left, (shape[0], right.shape[1]))
+    _check_shape(right, (shape[1], right.shape[1]))
+    _check_shape(other, (shape[1], other.shape[1]))
+    _check_shape(weights, (shape[1],))
+
 
 class Entries(ABC):
     """The weighted entries of an m by n matrix S. Immutable.
@@ -159,3 +195,13 @@ def _systems(right: Floats, prior: Floats | float, terms: dict[str, Floats | Non
     if (shift := terms.get("shift")) is not None:
         terms = {**terms, "shift": np.atleast_2d(shift)}
     return RowSystems(right, matrices if matrices.ndim == 3 else matrices[None], **terms)
+
+
+def _check_shape(array: Floats | None, *allowed: tuple[int, ...]) -> None:
+    if array is not None and array.shape not in allowed:
+        raise ValueError(f"an array has the shape {array.shape}, where {allowed[-1]} is needed")
+
+
+def _check_precision(factor: Floats) -> None:
+    if factor.dtype.char not in "fd":
+        raise ValueError(f"a factor must be float32 or float64, not {factor.dtype}")

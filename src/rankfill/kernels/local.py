@@ -1,5 +1,7 @@
 """Entries held in this process's memory."""
 
+import weakref
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Self
 
@@ -18,11 +20,20 @@ class LocalEntries(Entries):
     """
 
     def __init__(self, pattern: Pattern, values: Floats, weights: Floats | None = None) -> None:
+        if len(values) != len(pattern.columns) or (
+            weights is not None and weights.shape != values.shape
+        ):
+            raise ValueError("there must be one value and one weight for each cell")
         self.pattern = pattern
         self.shape = pattern.shape
         self.values = values
         self.weights = weights
         self._cast: dict[np.dtype[Any], tuple[Floats, Floats | None]] = {}
+        # A transpose links back weakly, so that memory is freed without the cycle collector.
+        self._transposed: Callable[[], Self | None] = lambda: None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.pattern, self.values, self.weights)
 
     @property
     def rows(self) -> Integers:
@@ -50,12 +61,15 @@ class LocalEntries(Entries):
     def typical_size(self) -> float:
         return products.root_mean_square(self.values) or 1.0
 
-    @cached_property
+    @property
     def T(self) -> Self:
-        # It keeps no link back, so that memory is freed without the cycle collector.
+        if (known := self._transposed()) is not None:
+            return known
         pattern, values = self.pattern.transpose(self.values)
         weights = None if self.weights is None else self.pattern.transpose(self.weights)[1]
-        return type(self)(pattern, values, weights)
+        made = type(self)(pattern, values, weights)
+        self._transposed, made._transposed = lambda: made, weakref.ref(self)
+        return made
 
     def gram_pass(self, systems: RowSystems, want: Want) -> tuple[Floats, Floats]:
         return gram.gram_pass(self.pattern, *self._in(systems.right.dtype), systems, want)

@@ -1,0 +1,93 @@
+"""The innermost loop: a tile of one row's Gram matrix, held in registers over its entries."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils
+
+from rankfill.kernels.vectors import CONTRACT, INDEX, LANE, Emitter, instruction
+
+# Twelve sums, the right-hand side and two operands fit in sixteen registers.
+TILE_HEIGHT = 12
+_PREFETCH_DISTANCE = 24
+
+
+@instruction("none")
+def add_tile(
+    emit: Emitter,
+    table: Any,
+    stride: Any,
+    columns: Any,
+    values: Any,
+    weights: Any,
+    weight_step: Any,
+    extras: Any,
+    first: Any,
+    last: Any,
+    end: Any,
+    top: Any,
+    height: Any,
+    left: Any,
+    sums: Any,
+    sums_at: Any,
+    right_side_at: Any,
+    fresh: Any,
+) -> None:
+    """Sum over the entries `first` to `last`, with y the row of `table` for an entry's column.
+
+    Row k of the tile, at `sums[sums_at + k * stride]`, gains w y[top + k] y[left : left + lanes]
+    for k below `height` rounded up to even; the right-hand side gains w v y[left : left + lanes]
+    where `top` equals `left`. `fresh` overwrites. If `extras` is positive, y[extras] is an offset
+    of v and y[extras + 1] a factor of w; otherwise w is 1. Entries up to `end` are prefetched.
+    """
+    builder = emit.builder
+    byte_pointer = ir.IntType(8).as_pointer()
+    prefetch = cgutils.get_or_insert_function(
+        builder.module,
+        ir.FunctionType(ir.VoidType(), [byte_pointer, LANE, LANE, LANE]),
+        "llvm.prefetch.p0",
+    )
+
+    def row_of(entry: Any) -> Any:
+        return emit.at(table, builder.zext(builder.load(emit.at(columns, entry)), INDEX), stride)
+
+    def add_to(address: Any, vector: Any) -> None:
+        emit.store(address, builder.select(fresh, vector, builder.fadd(vector, emit.load(address))))
+
+    def emit_loop(size: int, weighted: bool) -> None:
+        totals = [cgutils.alloca_once_value(builder, emit.zero) for _ in range(size + 1)]
+        with cgutils.for_range(builder, last, start=first) as loop:
+            ahead = emit.least(builder.add(loop.index, INDEX(_PREFETCH_DISTANCE)), end)
+            coming = builder.bitcast(emit.at(row_of(ahead), bottom), byte_pointer)
+            builder.call(prefetch, [coming, LANE(0), LANE(3), LANE(1)])
+            row = row_of(loop.index)
+            vector = emit.load(emit.at(row, left))
+            value = builder.load(emit.at(values, loop.index))
+            if weighted:
+                value = builder.fsub(value, builder.load(emit.at(row, extras)))
+                weight = builder.fmul(
+                    builder.load(emit.at(weights, loop.index, weight_step)),
+                    builder.load(emit.at(emit.at(row, extras), 1)),
+                )
+                vector = builder.fmul(vector, emit.splat(weight))
+            numbers = [builder.load(emit.at(emit.at(row, top), k)) for k in range(size)]
+            for total, number in zip(totals, [*numbers, value], strict=True):
+                term = builder.fmul(vector, emit.splat(number), flags=CONTRACT)
+                builder.store(builder.fadd(builder.load(total), term, flags=CONTRACT), total)
+        for k in range(size):
+            add_to(emit.at(emit.at(sums, sums_at), k, stride), builder.load(totals[k]))
+        with builder.if_then(builder.icmp_signed("==", top, left)):
+            add_to(emit.at(sums, right_side_at), builder.load(totals[size]))
+
+    bottom = builder.add(top, builder.sub(height, INDEX(1)))
+    even = builder.and_(builder.add(height, INDEX(1)), INDEX(-2))
+    variant = builder.add(even, builder.zext(builder.icmp_signed(">", extras, INDEX(0)), INDEX))
+    done = builder.append_basic_block()
+    switch = builder.switch(variant, done)
+    for case in range(2, TILE_HEIGHT + 2):
+        block = builder.append_basic_block()
+        switch.add_case(INDEX(case), block)
+        builder.position_at_end(block)
+        emit_loop(case & -2, bool(case & 1))
+        builder.branch(done)
+    builder.position_at_end(done)
