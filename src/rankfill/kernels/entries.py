@@ -27,6 +27,7 @@ class RowSystems:
 
     `prior` is (1, r, r) or (m, r, r), and `shift` is (1, r) or (m, r). With standard normal
     `noise` (m, r), the solution becomes a draw from the normal with that mean and precision A.
+    `ridges` (m, r) are added to the diagonals: a prior for each row without an (m, r, r) array.
     """
 
     right: Floats
@@ -36,6 +37,7 @@ class RowSystems:
     row_weights: Floats | None = None
     column_weights: Floats | None = None
     noise: Floats | None = None
+    ridges: Floats | None = None
 
     @property
     def pivot_floor(self) -> float:
@@ -61,6 +63,7 @@ class RowSystems:
         _check_shape(self.row_weights, (height,))
         _check_shape(self.column_weights, (width,))
         _check_shape(self.noise, (height, rank))
+        _check_shape(self.ridges, (height, rank))
 
 
 def check_product(
@@ -119,6 +122,26 @@ class Entries(ABC):
     @abstractmethod
     def scaled(self, rows: Floats | float, columns: Floats | float = 1.0) -> Self:
         """The entries with each value times its row's and its column's factor."""
+
+    @abstractmethod
+    def split(self, row_keys: Integers, column_keys: Integers, share: float) -> tuple[Self, Self]:
+        """The entries kept, and those held out.
+
+        An entry is held out if the product of its row's and its column's uint32 keys, modulo
+        2**32, lies in the top `share` of that range. A key of zero spares its whole line.
+        """
+
+    def hold_out(self, share: float, seed: int = 0) -> tuple[Self, Self]:
+        """The entries kept, and about `share` of them held out, the same ones on any back end.
+
+        Mirrored cells stay together. Thin rows and columns, which might be emptied, are spared.
+        """
+        keys = np.random.default_rng(seed).integers(2**32, size=max(self.shape), dtype=np.uint32)
+        row_keys, column_keys = (
+            (keys[: len(counts)] | 1) * (share**counts < 1e-4)
+            for counts in (self.row_counts, self.column_counts)
+        )
+        return self.split(row_keys, column_keys, share)
 
     @property
     def column_counts(self) -> Integers:

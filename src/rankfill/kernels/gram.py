@@ -60,6 +60,7 @@ def gram_pass(
             nothing if term is None else frozen(term, dtype)
             for term in (systems.prior, systems.shift, systems.row_weights, systems.noise)
         ),
+        nothing if systems.ridges is None else frozen(systems.ridges, dtype),
         systems.pivot_floor,
         int(want),
         matrices.reshape(-1),
@@ -91,6 +92,7 @@ def _gram_rows(
     shift: Floats,
     row_weights: Floats,
     noise: Floats,
+    ridges: Floats,
     pivot_floor: float,
     want: int,
     matrices: Floats,
@@ -129,6 +131,8 @@ def _gram_rows(
                     element += gather(terms, batch * size + skip + b, size, count)
                 elif len(terms):
                     element += splat(table, terms[skip + b])
+                if a == b and len(ridges):
+                    element += gather(ridges, batch * rank + a, rank, count)
                 store(system, (line + b) * lanes, element)
 
         if want == _EQUATIONS:

@@ -89,6 +89,10 @@ class LocalEntries(Entries):
     def scaled(self, rows: Floats | float, columns: Floats | float = 1.0) -> Self:
         return self.with_values(products.scale_values(self.pattern, self.values, rows, columns))
 
+    def split(self, row_keys: Integers, column_keys: Integers, share: float) -> tuple[Self, Self]:
+        held = self.pattern.hashed(row_keys, column_keys, share)
+        return self.subset(~held), self.subset(held)
+
     def predict(self, left: Floats, right: Floats) -> Floats:
         """`left @ right.T` at each entry."""
         return products.predict(left, right, self.rows, self.columns)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.compile import frozen, kernel
-from rankfill.kernels.threads import run_tasks, thread_count
+from rankfill.kernels.threads import run_rows, run_tasks, thread_count
 
 _LEAST_PART = 100_000
 _NONE = frozen((), np.int32)
@@ -54,6 +54,19 @@ class Pattern:
         kept = np.zeros(len(keep) + 1, np.int32)
         np.cumsum(keep, out=kept[1:])
         return Pattern(self.shape, kept[self.starts], self.columns[keep])
+
+    def hashed(self, row_keys: Integers, column_keys: Integers, share: float) -> Mask:
+        """The cells that `Entries.split` holds out."""
+        marked, bound = np.empty(len(self.columns), bool), int((1 - share) * (2**32 - 1))
+
+        def task(first: int, last: int) -> None:
+            cells = slice(self.starts[first], self.starts[last])
+            hashes = np.repeat(row_keys[first:last], np.diff(self.starts[first : last + 1]))
+            hashes *= column_keys.take(self.columns[cells])
+            np.greater(hashes, bound, out=marked[cells])
+
+        run_rows(task, self.starts, 30, 30)  # Overstated, so that each task's arrays stay small.
+        return marked
 
     def transpose(self, values: Floats) -> tuple["Pattern", Floats]:
         """The transposed pattern, and one number a cell in its order."""
