@@ -1,0 +1,197 @@
+"""From held-out predictions to an error bar for every cell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit
+
+from rankfill.core.uncertainty import Uncertainty
+from rankfill.kernels.arrays import Floats, Integers, Mask
+from rankfill.kernels.entries import Entries
+from rankfill.kernels.products import predict
+from rankfill.validation.exposure import exposure
+from rankfill.validation.gaps import missing_cells
+from rankfill.validation.spread import error_quantiles, line_spreads, regress_spread
+
+_MOST_CELLS = 60_000
+_KEPT_CELLS = 2000
+# Below this share of the values' size, an error is rounding.
+LEAST_NOISE = 1e-6
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Entries, and what a fit that had not seen them predicted.
+
+    `baseline` is the prediction of row and column means. `copied` marks the entries hidden by a
+    copy of a systematic gap. `exposures` are those under the fit that predicted, and `hints`
+    (cells, k) are any other features that may go with the log of the error's size.
+    """
+
+    rows: Integers
+    columns: Integers
+    actual: Floats
+    predicted: Floats
+    baseline: Floats
+    copied: Mask | None = None
+    exposures: Floats | None = None
+    hints: Floats | None = None
+
+    def weights(self, systematic_share: float) -> Floats:
+        """Weights of mean 1 that give copied gaps the share that such gaps have in the table."""
+        if self.copied is None or self.copied.all() or not self.copied.any():
+            return np.ones(len(self.rows))
+        share, held_share = min(systematic_share, 0.9), self.copied.mean()
+        return np.where(self.copied, share / held_share, (1 - share) / (1 - held_share))
+
+    def thinned(self, count: int, generator: np.random.Generator) -> "HeldOut":
+        """At most `count` of the cells."""
+        if len(self.rows) <= count:
+            return self
+        keep = generator.choice(len(self.rows), count, replace=False)
+        return replace(self, **{k: v[keep] for k, v in vars(self).items() if v is not None})
+
+
+def calibrate(
+    held: HeldOut,
+    entries: Entries,
+    left: Floats,
+    right: Floats,
+    *,
+    systematic_share: float = 0.0,
+    noise: float | None = None,
+    line_hints: Sequence[tuple[Floats, Floats]] = (),
+    cell_hints: Sequence[Floats] = (),
+) -> Uncertainty:
+    """The uncertainty of `left @ right.T`, from held-out predictions of fits made the same way.
+
+    `noise` is the one at which `held.exposures` were taken. `cell_hints` are the tables of
+    `held.hints` for this fit. Each of `line_hints` is a further feature `row[i] + column[j]`.
+    """
+    generator = np.random.default_rng(0)
+    held = held.thinned(_MOST_CELLS, generator)
+    floor = LEAST_NOISE * entries.typical_size
+    errors = held.actual - held.predicted
+    sizes = np.hypot(errors, floor)
+    weights = held.weights(systematic_share)
+
+    levels, by_level = _level_features(held.predicted, floor)
+    row_logs, column_logs = np.log1p(entries.row_counts), np.log1p(entries.column_counts)
+    # Neither the counts nor the hints are trusted beyond the range in which they were tried.
+    by_row, by_column = (
+        np.stack([hint.clip(*_span(hint[lines])) for hint in hints])
+        for hints, lines in (
+            ([row_logs, 0 * row_logs, *(row for row, _ in line_hints)], held.rows),
+            ([0 * column_logs, column_logs, *(column for _, column in line_hints)], held.columns),
+        )
+    )
+    features = np.column_stack(
+        [
+            np.zeros((len(errors), 2)),
+            np.zeros(len(errors)) if held.exposures is None else np.log(held.exposures),
+            *(by_row[:, held.rows] + by_column[:, held.columns]),
+            *(np.interp(held.predicted, levels, curve) for curve in by_level),
+            *(() if held.hints is None else held.hints.T),
+        ]
+    )
+    intercept, slopes = regress_spread(sizes, features, weights)
+    ratios = sizes * np.exp(-intercept - features @ slopes)
+    # The errors along one copied gap rise and fall together, and would give each other away.
+    use = np.ones(len(errors), bool) if held.copied is None else ~held.copied
+    own_row, features[:, 0] = line_spreads(ratios, held.rows, use, entries.shape[0])
+    ratios *= np.exp(-features[:, 0])
+    own_column, features[:, 1] = line_spreads(ratios, held.columns, use, entries.shape[1])
+    intercept, slopes = regress_spread(sizes, features, weights)
+    slopes[2] = np.clip(slopes[2], 0, 1)
+    scales = np.exp(intercept + features @ slopes)
+
+    first_level = 3 + len(by_row)
+    first_hint = first_level + len(by_level)
+    cell_spreads = None
+    for at, table in enumerate(cell_hints, start=first_hint):
+        term = (slopes[at] * table.clip(*_span(features[:, at]))).astype(np.float32)
+        cell_spreads = term if cell_spreads is None else cell_spreads + term
+    kept = held.thinned(_KEPT_CELLS, generator)
+    uncertainty = Uncertainty(
+        expected_error=_rms(errors, weights),
+        baseline_error=_rms(held.actual - held.baseline, weights),
+        quantiles=error_quantiles(np.copysign(sizes, errors) / scales, weights),
+        row_spreads=intercept + slopes[0] * own_row + slopes[3:first_level] @ by_row,
+        column_spreads=slopes[1] * own_column + slopes[3:first_level] @ by_column,
+        levels=levels,
+        level_spreads=slopes[first_level:first_hint] @ by_level,
+        noise=noise or _rms(sizes, weights),
+        exposure_power=float(slopes[2]),
+        cell_spreads=cell_spreads,
+        held_out_count=len(errors),
+        held_out_actual=kept.actual.astype(np.float64),
+        held_out_predicted=kept.predicted.astype(np.float64),
+        held_out_baseline=kept.baseline.astype(np.float64),
+    )
+    # The missing cells may be harder or easier than those held out; their scales say by how much.
+    rows, columns = missing_cells(entries, generator)
+    if not len(rows):
+        return uncertainty
+    missing = cell_scales(uncertainty, left, right, entries, rows, columns)
+    ratio = np.sqrt(np.mean(missing**2)) / _rms(scales, weights)
+    return replace(uncertainty, expected_error=float(uncertainty.expected_error * ratio))
+
+
+def uniform_uncertainty(
+    shape: tuple[int, int], error: float, quantiles: Floats, baseline_error: float
+) -> Uncertainty:
+    """One scale for all cells, for fits with no held-out errors to learn from."""
+    return Uncertainty(
+        expected_error=error,
+        baseline_error=baseline_error,
+        quantiles=quantiles,
+        row_spreads=np.full(shape[0], np.log(error)),
+        column_spreads=np.zeros(shape[1]),
+        levels=np.zeros(1),
+        level_spreads=np.zeros(1),
+        noise=error,
+        exposure_power=0.0,
+        cell_spreads=None,
+        held_out_count=0,
+        held_out_actual=np.empty(0),
+        held_out_predicted=np.empty(0),
+        held_out_baseline=np.empty(0),
+    )
+
+
+def cell_scales(
+    uncertainty: Uncertainty,
+    left: Floats,
+    right: Floats,
+    entries: Entries,
+    rows: Integers,
+    columns: Integers,
+) -> Floats:
+    """The scale of the error in each of these cells, as `Uncertainty` defines it."""
+    spreads = uncertainty.row_spreads[rows] + uncertainty.column_spreads[columns]
+    estimates = predict(left, right, rows, columns)
+    spreads += np.interp(estimates, uncertainty.levels, uncertainty.level_spreads)
+    if uncertainty.exposure_power:
+        exposures = exposure(left, right, entries, uncertainty.noise, rows, columns)
+        spreads += uncertainty.exposure_power * np.log(exposures)
+    if uncertainty.cell_spreads is not None:
+        spreads += uncertainty.cell_spreads[rows, columns]
+    return np.exp(spreads)
+
+
+def _level_features(predicted: Floats, floor: float) -> tuple[Floats, Floats]:
+    """A grid of estimates, and curves over it: errors grow with size, or shrink at the ends."""
+    ranks = np.r_[0, expit(np.linspace(-8, 8, 65)), 1]
+    levels, first = np.unique(np.quantile(predicted, ranks), return_index=True)
+    small = np.quantile(np.abs(predicted), 0.1) + floor
+    return levels, np.stack([np.log(np.abs(levels) + small), ranks[first], ranks[first] ** 2])
+
+
+def _span(values: Floats) -> tuple[float, float]:
+    low, high = float(values.min()), float(values.max())
+    return low - 0.1 * (high - low), high + 0.25 * (high - low)
+
+
+def _rms(values: Floats, weights: Floats) -> float:
+    return float(np.sqrt(weights @ values**2 / weights.sum()))
