@@ -1,0 +1,221 @@
+"""Telling wide tables from long ones, and labels from values. Frames and files share the rules."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rankfill.core import titles
+from rankfill.core.errors import InputError
+from rankfill.kernels.arrays import Floats, Mask
+
+SAMPLE_LINES = 5000
+# The usual spellings of a missing value, in lower case.
+MISSING = frozenset(
+    re.split(" ", r" na n/a #n/a #na <na> n.a. nan -nan null none missing \n ? - -- – — . .. ... :")
+)
+# Such as 12%, <10, $5 or 3 mg: a measurement that cannot be read, rather than a name.
+_QUANTITY = re.compile(r"\W{0,2}\s?\d[\d.,'\s]*\D{0,5}")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A table's first lines. `numbers` is NaN where a cell is blank or `words` marks it."""
+
+    names: Sequence[str]  # Empty where a column has none.
+    numbers: Floats
+    words: Mask
+    cells: Callable[[int], Sequence[Any]]  # One column, as given.
+    fractional: Mask  # The columns whose type is not meant for ids.
+    indexed: bool = False  # The rows have labels outside the columns.
+
+    @cached_property
+    def counts(self) -> Any:
+        """How many numbers each column holds."""
+        return np.count_nonzero(~np.isnan(self.numbers), axis=0)
+
+    @cached_property
+    def whole(self) -> Any:
+        """The columns that hold numbers, all of them whole, and no words."""
+        broken = (np.floor(self.numbers) < self.numbers) | self.words
+        return ~broken.any(axis=0) & (self.counts > 0)
+
+    @cached_property
+    def family(self) -> Mask:
+        """The columns whose names are one of a numbered series, such as 1990 or q17."""
+        stems = [re.sub(r"[\d.]+", "#", name) for name in self.names]
+        sizes = Counter(stems)
+        return np.array(["#" in stem and sizes[stem] > 1 for stem in stems], bool)
+
+    @cached_property
+    def text(self) -> list[int]:
+        """The columns of names. A column of data with some stray words is not among them."""
+        found: list[int] = []
+        leading = True
+        for place, worded in enumerate(self.words.any(axis=0).tolist()):
+            if worded and self._is_text(place, leading):
+                found.append(place)
+            elif worded or self.counts[place]:
+                leading = False
+        return found
+
+    def is_key(self, place: int) -> bool:
+        """Whether a column of numbers could name cells: whole, not negative, and never blank."""
+        full = self.whole[place] and self.counts[place] == len(self.numbers)
+        return bool(full and not self.fractional[place] and self.numbers[:, place].min() >= 0)
+
+    def _is_text(self, place: int, leading: bool) -> bool:
+        words, numbers = self.words[:, place], self.counts[place]
+        count, name = np.count_nonzero(words), self.names[place]
+        if titles.is_id(name) or (place == 0 and not name and any(self.names)):
+            return True
+        if count <= numbers or (numbers and not leading):
+            return False
+        if place > 0:
+            cells = self.cells(place)
+            tried = np.flatnonzero(words)[:50].tolist()
+            if 2 * sum(bool(_QUANTITY.fullmatch(str(cells[k]))) for k in tried) > len(tried):
+                return False
+        if 2 * (count + numbers) > len(words):
+            return True
+        return not self.family[place] and (leading or not self.counts[place + 1 :].any())
+
+
+class Long(NamedTuple):
+    """Where a long table has its keys and its value, and whether it could not be wide."""
+
+    row: int
+    column: int
+    value: int
+    sure: bool
+
+
+class Wide(NamedTuple):
+    """A wide table's label columns: words, numbers that are ids, and numbers that may be."""
+
+    text: list[int]
+    ids: list[int]
+    doubtful: list[int]
+
+
+def find_long(sample: Sample, *, forced: bool = False) -> Long | None:
+    """The long reading of a table, if it has a likely one or is `forced` to."""
+    names, height = sample.names, len(sample.numbers)
+    if len(names) < 3:
+        return None
+    firm = [k for k, name in enumerate(names) if k in sample.text or titles.is_key(name)]
+    loose = [k for k in range(3) if k not in firm and not titles.is_value(names[k])]
+    loose = [k for k in loose if forced or (sample.is_key(k) and not sample.indexed)]
+    candidates = sorted(firm, key=lambda k: not titles.is_axis(names[k]))[:6] + loose
+    pair, distinct = _crossing_pair(sample, candidates)
+    rest = [k for k in range(len(names)) if k not in firm]
+    if pair is None:
+        # Keys need not cross in a tiny table, nor in the first lines of a huge one.
+        huge = len(names) == 3 and height >= 1000 and sample.counts[rest].min(initial=1) == height
+        named = len(rest) == 1 and not sample.family[rest[0]]
+        if len(candidates) < 2 or not (forced or huge or named):
+            return None
+        pair, distinct = (candidates[0], candidates[1]), height
+    row, column = sorted(pair, key=lambda k: (titles.axis_order(names[k]), k))
+    rest = [k for k in rest if k not in pair]
+    if not rest:
+        return None
+    named_values = [k for k in rest if titles.is_value(names[k])]
+    value = (named_values or rest)[0]
+    keyed = row in firm and column in firm
+    axes = titles.is_axis(names[row]) and titles.is_axis(names[column])
+    gappy = np.count_nonzero(sample.counts[rest] < height)
+    if forced or (len(rest) == 1 and keyed):
+        return Long(row, column, value, True)
+    if len(rest) == 1:
+        # Read as wide, a table without a blank would have nothing to fill.
+        sure = len(named_values) == 1 or (not gappy and height >= 20)
+        likely = distinct >= 0.9 * height or row in firm or column in firm
+        return Long(row, column, value, sure) if likely else None
+    if sample.family[rest].all() or (gappy >= 2 and (row in firm or column in firm) and not axes):
+        return None
+    if keyed and len(named_values) == 1 and (axes or names[value].casefold() == "value"):
+        return Long(row, column, value, True)
+    likely = keyed or (distinct >= 0.9 * height and height >= 20)
+    return Long(row, column, value, False) if likely and len(rest) <= 3 else None
+
+
+def find_labels(sample: Sample) -> Wide:
+    """The label columns of a wide table."""
+    text, ids, doubtful = list(sample.text), [], []
+    leading = True
+    for place, name in enumerate(sample.names):
+        if place in text:
+            continue
+        if leading and not sample.counts[place] and place + 1 in text:
+            text.append(place)
+            continue
+        full = sample.counts[place] == len(sample.numbers)
+        if titles.is_id(name) and (sample.whole[place] or titles.is_time(name)):
+            (ids if leading else doubtful).append(place)
+        elif place == 0 and full and not sample.indexed and _heads_the_rows(sample):
+            ids.append(place)
+        elif leading and _counts_the_rows(sample, place):
+            doubtful.append(place)
+        else:
+            leading = False
+    return Wide(sorted(text), ids, doubtful)
+
+
+def find_columns(wanted: Any, names: Sequence[Any], option: str) -> list[int]:
+    """The places of the columns that an option names, singly or in a list."""
+    single = isinstance(wanted, str) or not hasattr(wanted, "__iter__")
+    if isinstance(wanted, tuple) and wanted in names:
+        single = True
+    places = []
+    for name in [wanted] if single else wanted:
+        if (count := list(names).count(name)) != 1:
+            listed = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
+            problem = "several columns have" if count else "no column has"
+            raise InputError(f"{option}: {problem} the name {name!r}; the columns are {listed}")
+        places.append(list(names).index(name))
+    return places
+
+
+def _crossing_pair(sample: Sample, places: list[int]) -> tuple[tuple[int, int] | None, int]:
+    """The first two columns of which neither fixes the other, and their distinct pairs."""
+    cells = {k: list(map(str, sample.cells(k))) for k in places} if len(places) > 1 else {}
+    for first, second in combinations(places, 2):
+        distinct = len(set(zip(cells[first], cells[second], strict=True)))
+        if distinct > max(len(set(cells[first])), len(set(cells[second]))):
+            return (first, second), distinct
+    return None, 0
+
+
+def _heads_the_rows(sample: Sample) -> bool:
+    """Whether the header sets the first column apart: unnamed, a time, or named among numbers."""
+    first, *others = sample.names
+    if not others or not any(others):
+        return False
+    if not first or titles.is_time(first):
+        return True
+    numeric = [re.fullmatch(r"[-+]?[\d.,]+", name) is not None for name in sample.names]
+    return len(others) > 1 and not numeric[0] and all(numeric[1:])
+
+
+def _counts_the_rows(sample: Sample, place: int) -> bool:
+    """Whether a column of distinct whole numbers is unlike the values beside it."""
+    column = sample.numbers[:, place]
+    if sample.indexed or sample.family[place] or not sample.is_key(place) or len(column) < 3:
+        return False
+    steps = np.diff(column)
+    others = sample.counts[place + 1 :] > 0
+    if len(np.unique(column)) < len(column) or not others.any():
+        return False
+    if place > 0:
+        return len(column) >= 10 and bool((steps == 1).all())
+    among_fractions = sample.whole[1:][others].mean() < 0.5
+    apart = column.min() > 10 * np.nanmax(np.abs(sample.numbers[:, 1:]))
+    named_apart = sample.family[1:].all()
+    ordered = len(column) >= 10 and (steps > 0).all()
+    return bool(among_fractions or apart or named_apart or ordered)

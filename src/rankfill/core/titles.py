@@ -1,0 +1,50 @@
+"""What a column's title says about its contents."""
+
+import re
+
+_ROWS = r"row|user|customer|subject|patient|participant|respondent|person|student|sample"
+_COLUMNS = r"col|column|item|movie|film|product|question|variable|feature"
+_AXIS = re.compile(rf"({_ROWS}|{_COLUMNS}) ?(id|index|idx|name|label|number|no)?|.+ id")
+_ID = re.compile(r"(.+ )?(id|uid|uuid|code|key)|index|idx|index level \d+|unnamed 0|zip|sku|#")
+_STAMP = re.compile(r"(.+ )?timestamp|year|date|datetime")
+_PERIOD = re.compile(r"time|month|week|day|hour|quarter|period")
+_VALUE = re.compile(r"value|val|rating|score|measurement|result|count|amount")
+
+
+def is_axis(title: str) -> bool:
+    """Whether it names the rows or the columns of a long table, as user or movieId do."""
+    return _AXIS.fullmatch(_words(title)) is not None
+
+
+def is_id(title: str) -> bool:
+    """Whether its numbers name things, and measure nothing."""
+    words = _words(title)
+    return any(pattern.fullmatch(words) for pattern in (_AXIS, _ID, _STAMP))
+
+
+def is_time(title: str) -> bool:
+    """Whether it may say when something was measured."""
+    return any(pattern.fullmatch(_words(title)) for pattern in (_STAMP, _PERIOD))
+
+
+def is_key(title: str) -> bool:
+    """Whether it would be no value in a long table."""
+    return is_id(title) or (is_time(title) and _words(title) != "time")
+
+
+def is_value(title: str) -> bool:
+    """Whether it names the values of a long table."""
+    return _VALUE.fullmatch(_words(title)) is not None
+
+
+def axis_order(title: str) -> int:
+    """-1 for a usual name of rows, 1 for one of columns, else 0."""
+    words = _words(title)
+    return bool(re.match(rf"({_COLUMNS})( |id|$)", words)) - bool(
+        re.match(rf"({_ROWS})( |id|$)", words)
+    )
+
+
+def _words(title: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\s_.:-]+", " ", title)
+    return " ".join(spaced.casefold().split())
