@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from rankfill.kernels.arrays import Floats, Integers
+
+if TYPE_CHECKING:
+    from rankfill.kernels.local import LocalEntries
 
 
 class Want(IntEnum):
@@ -130,6 +133,10 @@ class Entries(ABC):
         An entry is held out if the product of its row's and its column's uint32 keys, modulo
         2**32, lies in the top `share` of that range. A key of zero spares its whole line.
         """
+
+    @abstractmethod
+    def gathered(self) -> "LocalEntries":
+        """The entries in this process's memory. Solvers ask this only of a small hold-out."""
 
     def hold_out(self, share: float, seed: int = 0) -> tuple[Self, Self]:
         """The entries kept, and about `share` of them held out, the same ones on any back end.

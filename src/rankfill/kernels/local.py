@@ -93,6 +93,9 @@ class LocalEntries(Entries):
         held = self.pattern.hashed(row_keys, column_keys, share)
         return self.subset(~held), self.subset(held)
 
+    def gathered(self) -> Self:
+        return self
+
     def predict(self, left: Floats, right: Floats) -> Floats:
         """`left @ right.T` at each entry."""
         return products.predict(left, right, self.rows, self.columns)
