@@ -1,0 +1,203 @@
+"""The rows of a model with effects and factors, and one empirical-Bayes update of them all.
+
+A cell is a[i] + b[j] + u[i] @ v[j] plus noise of variance 1 / (p[i] q[j]). A row's coordinates
+(a[i], u[i]) have a normal prior. The columns are a `Side` too, over the transposed entries.
+
+Exact posterior covariances would be an (m, r, r) array. Their large-matrix limit needs only each
+row's number of entries, so an update costs little more than a step of alternating least squares.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from rankfill.kernels.arrays import Floats
+from rankfill.kernels.entries import Entries
+
+_LARGEST_STEP = 10.0  # The most that one update multiplies or divides a prior variance by.
+_LEAST_GAIN = 1e-4  # The share of an average row's coordinate that its entries always decide.
+_NOISE_RANGE = 1e3  # The most that a row's noise variance lies below the common one.
+
+
+@dataclass(frozen=True)
+class Side:
+    """What is known of each row. The effect is the first coordinate."""
+
+    coordinates: Floats  # (m, 1 + r): the posterior means.
+    means: Floats  # (m, 1 + r): the prior means.
+    covariance: Floats  # (1 + r, 1 + r): the prior's.
+    blur: Floats  # (1 + r, 1 + r): the posterior covariance, averaged by `shares`.
+    doubts: Floats  # (m,): the variance that the row's posterior adds to its cells.
+    precisions: Floats  # (m,): the row's factor in the inverse of the noise variance.
+    shares: Floats  # (m,): the row's share of the information in all the entries.
+
+    @property
+    def factors(self) -> Floats:
+        """The coordinates without the effect."""
+        return self.coordinates[:, 1:]
+
+    @cached_property
+    def noise(self) -> float:
+        """A typical row's factor in the noise variance."""
+        return float(self.shares @ (1 / self.precisions))
+
+    def mixed(self, mix: Floats) -> "Side":
+        """The same side with the factors `factors @ mix`."""
+        whole = np.zeros((len(mix) + 1, mix.shape[1] + 1))
+        whole[0, 0], whole[1:, 1:] = 1, mix
+        return replace(
+            self,
+            coordinates=_times(self.coordinates, whole),
+            means=_times(self.means, whole),
+            covariance=whole.T @ self.covariance @ whole,
+            blur=whole.T @ self.blur @ whole,
+        )
+
+    def cast(self, dtype: type) -> "Side":
+        """The same side with its large arrays in this precision."""
+        coordinates, means = (np.asarray(a, dtype) for a in (self.coordinates, self.means))
+        return replace(self, coordinates=coordinates, means=means)
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Entries by row, with what an update needs to know of their pattern."""
+
+    entries: Entries
+    counts: Floats
+    weights: Floats  # Each row's mean weight.
+    logs: Floats  # The centred log counts, which the prior means may follow.
+
+    @classmethod
+    def of(cls, entries: Entries) -> "Lines":
+        """Take the counts and weights of the rows."""
+        left, right = (np.ones((size, 1), np.float32) for size in entries.shape)
+        totals = entries.model_times(left, right, right)[:, 0]
+        counts = np.where(totals > 0, entries.row_counts, 0.0)
+        weights = np.divide(totals, counts, out=np.ones_like(counts), where=totals > 0)
+        # An empty row is taken to be like the thinnest one, not to continue the trend.
+        logs = np.log(np.maximum(counts, counts.min(where=counts > 0, initial=counts.max() + 1)))
+        return cls(entries, counts, weights, logs - logs.mean())
+
+
+def solved(lines: Lines, own: Side, other: Side, penalty: float | None) -> tuple[Side, float]:
+    """The rows' posterior given the columns, and the mean square by which the cells moved.
+
+    Without a `penalty`, which multiplies the prior's precision, the prior is updated too.
+    """
+    loads = _loads(lines, own, other)
+    design = other.coordinates.copy()
+    design[:, 0] = 1
+    root = _root(own.covariance / (penalty or 1))
+
+    # Each column was fitted to this row's own entry. A ridge of the columns' blur times the load
+    # undoes that (the Onsager term). In this basis it is diagonal, and the prior is the identity.
+    echo = np.pad(other.blur[1:, 1:], (1, 0))
+    echoes, basis = _diagonalised(echo, root)
+    shift = _times(own.means, np.linalg.inv(basis).T)
+    shift -= _outer(loads, other.blur[0, 1:] @ basis[1:], design)
+    solution = lines.entries.solve_rows(
+        _times(design, basis),
+        1.0,
+        ridges=_outer(loads, echoes, design),
+        shift=shift,
+        offsets=other.coordinates[:, 0],
+        row_weights=own.precisions,
+        column_weights=other.precisions,
+    )
+    coordinates = _times(solution, basis.T)
+
+    # In this basis the prior is the identity too, and the posterior covariances are diagonal.
+    moment = second_moment(design, other.shares)
+    strengths, basis = _diagonalised(moment, root)
+    signals = _outer(loads, strengths, design)
+    variances = 1 / (1 + signals)
+    shares = loads / loads.sum()
+    side = replace(
+        own,
+        coordinates=coordinates,
+        blur=basis * (shares.astype(design.dtype) @ variances) @ basis.T,
+        doubts=_times(variances, strengths),
+        shares=shares,
+    )
+    moved = float(np.sum(second_moment(coordinates - own.coordinates, shares) * moment))
+    if penalty is not None:
+        return side, moved
+
+    deviations = _times(coordinates - own.means, np.linalg.inv(basis).T)
+    floor = np.minimum(_LEAST_GAIN / (loads.mean() * strengths), 1)
+    covariance = _covariance(deviations, signals * variances) + np.diag(floor)
+    signals += _outer(loads, np.diag(basis.T @ echo @ basis), design)
+    traits = np.column_stack([np.ones(len(loads)), lines.logs]).astype(design.dtype)
+    trend = _trend(traits, deviations, signals / (1 + signals)) @ basis.T
+    trend[0, 1:] = 0  # A constant in a factor would only repeat the other side's effects.
+    means = own.means + _times(traits, trend)
+    return replace(side, means=means, covariance=basis @ covariance @ basis.T), moved
+
+
+def with_noise(lines: Lines, own: Side, other: Side, losses: Floats, least: float) -> Side:
+    """The side with each row's noise learned from its weighted sum of squared residuals.
+
+    Rows differ in noise only as far as their residuals differ by more than chance.
+    """
+    freedoms = lines.counts / _inflations(lines, own, other)
+    common = max(losses.sum(dtype=np.float64) / freedoms.sum(), least)
+    excess = np.sum(np.square(losses / common - freedoms) - 2 * freedoms) / (freedoms @ freedoms)
+    pull = 4 + 2 / max(excess, 1e-12)
+    variances = (pull * common + losses) / (pull + freedoms)
+    return replace(own, precisions=1 / np.maximum(variances, max(common / _NOISE_RANGE, least)))
+
+
+def second_moment(block: Floats, shares: Floats) -> Floats:
+    """The weighted mean of the outer products of a block's rows, in float64."""
+    weighted = block * np.sqrt(shares)[:, None]
+    return weighted.T @ weighted
+
+
+def _cell_precisions(lines: Lines, own: Side, other: Side) -> Floats:
+    return own.precisions * lines.weights / other.noise
+
+
+def _inflations(lines: Lines, own: Side, other: Side) -> Floats:
+    """The variance of an unseen cell in each row, over that of the noise."""
+    return 1 + _cell_precisions(lines, own, other) * (own.doubts + other.shares @ other.doubts)
+
+
+def _loads(lines: Lines, own: Side, other: Side) -> Floats:
+    """The information in each row's entries: their number over an unseen cell's variance."""
+    return lines.counts * _cell_precisions(lines, own, other) / _inflations(lines, own, other)
+
+
+def _covariance(deviations: Floats, gains: Floats) -> Floats:
+    """MacKay's update: the scatter of the posterior means, over the scatter that was expected."""
+    expected = np.sqrt(np.ones(len(gains), gains.dtype) @ gains + np.float64(1e-12))
+    ratios, turn = np.linalg.eigh(deviations.T @ deviations / np.outer(expected, expected))
+    return turn * np.clip(ratios, 1 / _LARGEST_STEP, _LARGEST_STEP) @ turn.T
+
+
+def _trend(traits: Floats, deviations: Floats, gains: Floats) -> Floats:
+    """A damped Newton step on how each coordinate's prior mean follows the rows' traits."""
+    pairs = (traits[:, :, None] * traits[:, None, :]).reshape(len(traits), -1)
+    curvatures = (gains.T @ pairs).reshape(-1, 2, 2) + np.eye(2)
+    return np.linalg.solve(curvatures, (deviations.T @ traits)[:, :, None])[:, :, 0].T
+
+
+def _root(covariance: Floats) -> Floats:
+    """A square root that rounding cannot make singular, whatever the coordinates' scales."""
+    scales = np.sqrt(np.diag(covariance))
+    values, turn = np.linalg.eigh(covariance / np.outer(scales, scales))
+    return scales[:, None] * turn * np.sqrt(np.maximum(values, 1e-15))
+
+
+def _diagonalised(matrix: Floats, root: Floats) -> tuple[Floats, Floats]:
+    values, turn = np.linalg.eigh(root.T @ matrix @ root)
+    return np.maximum(values, 1e-16 * values[-1]), root @ turn
+
+
+def _times(block: Floats, small: Floats) -> Floats:
+    return block @ small.astype(block.dtype)
+
+
+def _outer(column: Floats, row: Floats, like: Floats) -> Floats:
+    return np.outer(column.astype(like.dtype), row.astype(like.dtype))
