@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from rankfill.kernels.arrays import Floats, Integers
+from rankfill.kernels.local import LocalEntries
 
 ENOUGH_CELLS = 30
 CONFIDENCE = 0.9
@@ -123,9 +124,38 @@ def verdict(
         return Verdict.NOTHING_LEFT
     if not affordable:
         return Verdict.BUDGET_SPENT
-    # Even an exactly low-rank table predicts nothing until its entries outnumber its degrees of
-    # freedom, so wait for a third of the table, or for enough to fix a rank of 25.
-    had_its_chance = measured >= min(shape[0] * shape[1] / 3, 40 * sum(shape))
-    if trusted and had_its_chance and trusted.error > 0.97 * trusted.baseline > 0:
+    if trusted and had_its_chance(shape, measured) and trusted.error > 0.97 * trusted.baseline > 0:
         return Verdict.NO_STRUCTURE
     return Verdict.GO_ON
+
+
+def had_its_chance(shape: tuple[int, int], measured: int) -> bool:
+    """Whether enough is measured for a structure to have shown.
+
+    Even an exactly low-rank table predicts nothing until its entries outnumber its degrees of
+    freedom, so this waits for a third of the table, or for enough to fix a rank of 25.
+    """
+    return measured >= min(shape[0] * shape[1] / 3, 40 * sum(shape))
+
+
+def baseline(entries: LocalEntries, rows: Integers, columns: Integers) -> Floats:
+    """The row means or the column means at these cells, whichever fit the entries better."""
+    if not entries.count:
+        return np.full(len(rows), np.nan)
+    unit = entries.typical_size
+    values = entries.values / np.float64(unit)
+    mean = values.mean()
+    values -= mean
+    options = []
+    for lines, counts, asked in (
+        (entries.rows, entries.row_counts, rows),
+        (entries.columns, entries.column_counts, columns),
+    ):
+        sums = np.bincount(lines, values, len(counts))
+        means = sums / counts.clip(min=1)
+        # Generalised cross-validation, as more lines always fit better.
+        spare = entries.count - np.count_nonzero(counts)
+        options.append(
+            ((values @ values - sums @ means) / spare**2 if spare else np.inf, means[asked])
+        )
+    return unit * (mean + min(options, key=lambda option: option[0])[1])

@@ -2,52 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from rankfill.kernels.arrays import Floats, Integers, Mask
+from rankfill.kernels.arrays import Floats, Integers
+from rankfill.sampling.cells import Cells
 
 AUDIT_SHARE = 0.1
-
-
-class Cells(NamedTuple):
-    """Zero-based positions, as two arrays of one length."""
-
-    rows: Integers
-    columns: Integers
-
-    def keys(self, width: int) -> Integers:
-        """One number a cell, in the order of rows and then columns."""
-        return self.rows.astype(np.int64) * width + self.columns
-
-    def at(self, which: Integers | Mask | slice) -> "Cells":
-        """Some of the cells."""
-        return Cells(self.rows[which], self.columns[which])
-
-    def mirrored(self) -> "Cells":
-        """The cells across the diagonal."""
-        return Cells(self.columns, self.rows)
-
-    @property
-    def size(self) -> int:
-        """The number of cells."""
-        return len(self.rows)
-
-
-def joined(*parts: Cells | None) -> Cells:
-    """The cells of all the parts, in order."""
-    given = [Cells(np.empty(0, np.int64), np.empty(0, np.int64))]
-    given += [part for part in parts if part is not None]
-    return Cells(*(np.concatenate(side) for side in zip(*given, strict=True)))
-
-
-def find(sorted_keys: Integers, keys: Integers) -> tuple[Mask, Integers]:
-    """Which of `keys` are among `sorted_keys`, and where."""
-    if not len(sorted_keys):
-        return np.zeros(len(keys), bool), np.zeros(len(keys), np.int64)
-    places = np.minimum(np.searchsorted(sorted_keys, keys), len(sorted_keys) - 1)
-    return sorted_keys[places] == keys, places
 
 
 @dataclass(frozen=True)
@@ -71,16 +32,24 @@ class Costs:
             costs += self.rows[rows]
         if self.columns is not None:
             costs += self.columns[columns]
-        keys, values = self._listed
-        listed, places = find(keys, Cells(rows, columns).keys(2**31))
-        costs[listed] = values[places[listed]]
+        listed_keys, values = self._listed
+        if len(listed_keys):
+            keys = _keys(rows, columns)
+            places = np.searchsorted(listed_keys, keys).clip(max=len(listed_keys) - 1)
+            costs = np.where(listed_keys[places] == keys, values[places], costs)
         return costs
 
     @cached_property
     def _listed(self) -> tuple[Integers, Floats]:
-        keys = joined(self.cells).keys(2**31)
+        if self.cells is None or self.values is None:
+            return np.empty(0, np.int64), np.empty(0)
+        keys = _keys(*self.cells)
         order = np.argsort(keys, kind="stable")
-        return keys[order], np.empty(0) if self.values is None else self.values[order]
+        return keys[order], self.values[order]
+
+
+def _keys(rows: Integers, columns: Integers) -> Integers:
+    return np.asarray(rows, np.int64) << 32 | columns
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,135 @@
+"""The "adaptive" strategy of `rankfill.acquire`: the planner, round after round."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rankfill.api.complete import complete
+from rankfill.api.options import between
+from rankfill.api.rules import as_rules
+from rankfill.core.observations import Observations
+from rankfill.core.scale import ValueScale
+from rankfill.kernels.arrays import Floats, Integers
+from rankfill.kernels.threads import using
+from rankfill.sampling.cells import joined
+from rankfill.sampling.planner.audit import Audit, Verdict, audited_error, verdict
+from rankfill.sampling.planner.plan import Plan, plan, room
+from rankfill.sampling.planner.rules import AUDIT_SHARE, Rules
+from rankfill.sampling.survey import Ending, Survey
+
+
+def run(
+    survey: Survey,
+    generator: np.random.Generator,
+    *,
+    rank: int | None = None,
+    costs: Any = None,
+    row_costs: Any = None,
+    column_costs: Any = None,
+    target_rows: Any = None,
+    target_error: float | None = None,
+    audit_share: float = AUDIT_SHARE,
+    transform: str | None = None,
+    bounds: Any = None,
+    threads: int | None = None,
+) -> Ending:
+    """Spend the budget in equal rounds. With costs, the budget is what the cells may cost.
+
+    With `target_error` it stops early, once the audit shows that the default method meets that
+    RMSE or that the table has no structure.
+    """
+    symmetric = survey.open.symmetric
+    rules = as_rules(
+        survey.known,
+        costs=costs,
+        row_costs=row_costs,
+        column_costs=column_costs,
+        symmetric=symmetric,
+        target_rows=target_rows,
+        rank=rank,
+        audit_share=audit_share,
+    )
+    if target_error is not None:
+        target_error = between("target_error", target_error, 0)
+        between("with a target_error, audit_share", audit_share, 0)
+    options = {"rank": rank, "transform": transform, "bounds": bounds, "symmetric": symmetric}
+    audit, spent = Audit(np.empty(0, np.int64), *np.empty((3, 0))), 0.0
+    while True:
+        table, limits = survey.observations(), _within(survey, rules)
+        scale = ValueScale.of(table, transform, bounds)
+        entries = table.entries().with_values(scale.forward(table))
+        left, affordable = room(entries, limits)
+        ending = verdict(
+            audit,
+            shape=survey.shape,
+            measured=len(table) * (1 + symmetric),
+            cells_left=left,
+            affordable=affordable and survey.rounds_left > 0,
+            target_error=target_error,
+        )
+        if ending is not Verdict.GO_ON and (target_error or ending is not Verdict.NO_STRUCTURE):
+            return _ending(ending, audit, spent)
+        with using(threads):
+            ask = partial(
+                plan,
+                entries,
+                seed=int(generator.integers(2**31)),
+                predict=partial(_predict, table, options) if target_error else None,
+                scale=scale,
+            )
+            share = survey.budget_left / survey.rounds_left
+            if rules.costs is None:
+                batch = ask(
+                    min(math.ceil(share), int(survey.budget_left)), replace(limits, budget=None)
+                )
+            elif not len((batch := ask(left, replace(limits, budget=share))).rows):
+                batch = ask(1, limits)
+        if not len(batch.rows):
+            return _ending(Verdict.BUDGET_SPENT, audit, spent)
+        cost = float(batch.costs.sum())
+        values = survey.measure(batch.rows, batch.columns, cost)
+        audit, spent = _extended(audit, batch, values), spent + cost
+
+
+def _within(survey: Survey, rules: Rules) -> Rules:
+    """The rules, held to the survey's open cells and budget."""
+    cells, budget = survey.open, max(survey.budget_left, 0)
+    if cells.listed:
+        return replace(rules, allowed=joined(*cells.blocks()), budget=budget)
+    return replace(rules, forbidden=np.divmod(cells.keys, cells.shape[1]), budget=budget)
+
+
+def _predict(
+    table: Observations, options: dict[str, Any], rows: Integers, columns: Integers
+) -> Floats:
+    return complete(table, warn=False, **options).predict(rows, columns, fallback=True)
+
+
+def _extended(audit: Audit, batch: Plan, values: Floats) -> Audit:
+    number = np.full(np.count_nonzero(batch.audit), audit.batches.max(initial=0) + 1)
+    return Audit(
+        np.append(audit.batches, number),
+        np.append(audit.predicted, batch.predicted[batch.audit]),
+        np.append(audit.baseline, batch.baseline[batch.audit]),
+        np.append(audit.actual, values[batch.audit]),
+    )
+
+
+def _ending(ending: Verdict, audit: Audit, spent: float) -> Ending:
+    details: dict[str, float | int] = {"spent": spent}
+    notes = [f"Stopped measuring: {ending.advice}."]
+    if (latest := audited_error(audit)) is not None:
+        details |= {
+            "audited_error": latest.error,
+            "audited_error_low": latest.low,
+            "audited_error_high": latest.high,
+            "audit_cells": latest.cells,
+        }
+        notes.append(
+            f"On the last {latest.cells:,} audit cells, predicted before they were measured, the "
+            f"RMSE was {latest.error:.3g} ({latest.low:.3g} to {latest.high:.3g})."
+        )
+    return Ending(ending.value, details, tuple(notes))

@@ -1,0 +1,97 @@
+"""`rankfill.suggest`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from rankfill.api.options import whole
+from rankfill.api.rules import as_cells, as_rules
+from rankfill.core.inputs import as_observations
+from rankfill.core.observations import Observations
+from rankfill.core.scale import ValueScale
+from rankfill.kernels.threads import using
+from rankfill.sampling.cells import Cells
+from rankfill.sampling.planner.plan import Plan, plan
+from rankfill.sampling.planner.rules import AUDIT_SHARE, Rules
+
+
+def suggest(
+    data: Any,
+    count: int,
+    *,
+    allowed: Any = None,
+    forbidden: Any = None,
+    pending: Any = None,
+    costs: Any = None,
+    row_costs: Any = None,
+    column_costs: Any = None,
+    budget: float | None = None,
+    target_rows: Any = None,
+    symmetric: bool = False,
+    rank: int | None = None,
+    transform: str | None = None,
+    bounds: tuple[float | None, float | None] | None = None,
+    audit_share: float = AUDIT_SHARE,
+    labels: str | Sequence[str] | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Cells:
+    """The `rows, columns` of the unmeasured cells most worth measuring, the most urgent first.
+
+    Args:
+        data: A table in any form that `complete` takes. It may be empty.
+        count: The number of cells; there are fewer when the limits below leave fewer.
+        allowed: The only cells that may be chosen: a Boolean mask, a list of (row, column)
+            pairs of positions or of text labels, or a tuple `(rows, columns)`.
+        forbidden: Cells that may not be chosen, in the same forms.
+        pending: Cells that are being measured. They are not chosen, and the batch counts on them.
+        costs: A table with each cell's cost, or one cost a row, a column or for all cells.
+            Cells are then chosen by what they teach for their cost.
+        row_costs: A cost for each row, as a list or by label. It adds to the other costs.
+        column_costs: The same for each column.
+        budget: The most that the batch may cost.
+        target_rows: Choose in these rows (positions or text labels), to predict the rest of them.
+        symmetric: A cell and its mirror image are one cell.
+        rank: The rank, if it is known.
+        transform: Aim at the error of the "log", "log1p" or "logit" of the values.
+        bounds: The least and greatest value, which "logit" needs unless they are 0 and 1.
+        audit_share: The share of the batch, rounded down, that is drawn uniformly.
+        labels: The columns of a frame that hold row labels.
+        seed: The same data and seed give the same cells.
+        threads: By default every core.
+    """
+    with using(None if threads is None else whole("threads", threads, 1)):
+        observations = as_observations(data, labels=labels)
+        rules = as_rules(
+            observations,
+            allowed=allowed,
+            forbidden=forbidden,
+            costs=costs,
+            row_costs=row_costs,
+            column_costs=column_costs,
+            budget=budget,
+            symmetric=symmetric,
+            target_rows=target_rows,
+            rank=rank,
+            audit_share=audit_share,
+        )
+        waiting = None if pending is None else as_cells(observations, pending, "pending")
+        scale = ValueScale.of(observations, transform, bounds)
+        batch = single_batch(observations, count, rules, waiting, scale, seed)
+    return batch.rows, batch.columns
+
+
+def single_batch(
+    observations: Observations,
+    count: int,
+    rules: Rules,
+    pending: Cells | None,
+    scale: ValueScale,
+    seed: int,
+) -> Plan:
+    """A batch that stands alone, so that no fraction of an audit cell is carried over to it."""
+    count, seed = whole("count", count, 0), whole("seed", seed, 0)
+    rules = replace(rules, audit_share=int(rules.audit_share * count + 1e-9) / max(count, 1))
+    entries = observations.entries().with_values(scale.forward(observations))
+    with using(None):
+        return plan(entries, count, rules, pending=pending, seed=seed, scale=scale)

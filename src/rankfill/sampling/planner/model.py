@@ -1,0 +1,166 @@
+"""The planner's own model: quick to fit, and sound with fewer entries than unknowns.
+
+A value is scale[i] * scale[j] * (u[i] · v[j] + error), and the error's variance is
+noise[i] * noise[j]. The factors have normal priors that are learned from the table, and are fitted
+by variational Bayes, so a component that the entries do not support fades away. A row or column
+that the factors cannot explain ends up with a high noise.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankfill.core.fit import Fit
+from rankfill.core.svd import factor_svd, truncated_svd
+from rankfill.kernels.arrays import Floats, Integers
+from rankfill.kernels.local import LocalEntries
+from rankfill.kernels.products import apply_blocks, predict
+
+_MOST_COMPONENTS = 14
+_PRIOR_CELLS = 3.0  # A line's noise starts as the table's, with the weight of this many cells.
+_LEAST_NOISE = 1e-8
+_SWEEPS = 8, 30
+_EFFORT = 2_000_000  # Entries times sweeps.
+
+
+@dataclass(frozen=True)
+class Side:
+    """For each row, or each column: its factors' mean and covariance, its scale and its noise."""
+
+    factors: Floats
+    covariances: Floats
+    scales: Floats
+    noise: Floats
+
+    def second_moment(self, weights: Floats) -> Floats:
+        """The weighted sum of each line's expected outer(factors, factors)."""
+        return (self.factors.T * weights) @ self.factors + np.tensordot(
+            weights, self.covariances, 1
+        )
+
+
+@dataclass(frozen=True)
+class Model:
+    """Both sides. Values are in units of `unit`; `rank` counts the components that matter."""
+
+    rows: Side
+    columns: Side
+    unit: float
+    rank: int
+    unexplained: float  # The share of the scaled values' mean square that it cannot predict.
+
+    def predict(self, rows: Integers, columns: Integers) -> Floats:
+        """The estimate at these cells, in the data's units."""
+        scales = self.unit * self.rows.scales[rows] * self.columns.scales[columns]
+        return scales * predict(self.rows.factors, self.columns.factors, rows, columns)
+
+
+def exact_model(entries: LocalEntries, fit: Fit) -> Model:
+    """The model of entries that `fit` reproduces: only the pattern leaves anything open."""
+    unit, (height, width) = entries.typical_size, entries.shape
+    svd = factor_svd(fit.left / unit, fit.right)
+    left, right = svd.left * np.sqrt(height), svd.right * np.sqrt(width)
+    sizes = svd.values.clip(min=1e-6 * svd.values[0] + 1e-100) / np.sqrt(float(height) * width)
+
+    def side(factors: Floats, inverse_grams: Floats) -> Side:
+        ones = np.ones(len(factors))
+        return Side(factors, _LEAST_NOISE * inverse_grams, ones, ones * np.sqrt(_LEAST_NOISE))
+
+    rows = side(left * sizes, entries.inverse_grams(right, _LEAST_NOISE))
+    columns = side(right, entries.T.inverse_grams(left, _LEAST_NOISE) / np.outer(sizes, sizes))
+    return Model(rows, columns, unit, len(sizes), 0.0)
+
+
+def fit_model(entries: LocalEntries, rank: int | None, seed: int) -> Model:
+    """Fit the model to one entry or more."""
+    unit = entries.typical_size
+    entries = entries.scaled(1 / unit)
+    row_scales, column_scales = _scales(entries)
+    entries = entries.scaled(1 / row_scales, 1 / column_scales)
+    ones = entries.with_values(np.ones(entries.count))
+    supported = min(entries.count // sum(entries.shape) + 3, _MOST_COMPONENTS)
+    width = min(supported if rank is None else rank + 1, *entries.shape)
+    left, right, noise = _start(entries, width, np.random.default_rng(seed))
+    rows, columns = (
+        Side(factors, np.zeros((len(factors), width, width)), scales, np.full(len(factors), noise))
+        for factors, scales in ((left, row_scales), (right, column_scales))
+    )
+    for _ in range(np.clip(_EFFORT // entries.count, *_SWEEPS)):
+        rows = _updated(entries, ones, rows, columns)
+        columns = _updated(entries.T, ones.T, columns, rows)
+    values = factor_svd(rows.factors, columns.factors).values ** 2 / np.prod(
+        entries.shape, dtype=float
+    )
+    noise = float(np.median(rows.noise) * np.median(columns.noise))
+    found = int(np.count_nonzero(values > 0.05 * noise))
+    whole = float(
+        np.vdot(
+            *(s.second_moment(np.full(len(s.noise), 1 / len(s.noise))) for s in (rows, columns))
+        )
+    )
+    return Model(rows, columns, unit, found, 1 - float(values.sum()) / (whole + noise))
+
+
+def _scales(entries: LocalEntries) -> tuple[Floats, Floats]:
+    """Row and column sizes that leave values of about unit size. Thin lines stay near typical."""
+    squares = [np.ones(size) for size in entries.shape]
+    for step in range(6):
+        view, axis = (entries.T, 1) if step % 2 == 0 else (entries, 0)
+        counts = view.row_counts
+        means = view.row_squares(1 / squares[1 - axis]) / counts.clip(min=1)
+        if not (live := means > 0).any():
+            break
+        logs = np.log(means.clip(min=0.1 * np.quantile(means[live], 0.05) * (~live) + 1e-60))
+        typical = logs[live].mean()
+        squares[axis] = np.exp(typical + (logs - typical) * counts / (counts + 0.5))
+    return np.sqrt(squares[0]), np.sqrt(squares[1])
+
+
+def _start(
+    entries: LocalEntries, width: int, generator: np.random.Generator
+) -> tuple[Floats, Floats, float]:
+    """A first component for the mean, the residual's leading ones, and a line's noise."""
+    mean = float(entries.values.mean())
+    right = np.ones((entries.shape[1], 1))
+    left = entries.solve_rows(right, 0.5, shift=np.array([0.5 * mean]))
+    right = entries.T.solve_rows(left, 0.5, shift=np.array([0.5]))
+    residual = entries.with_values(entries.values - entries.predict(left, right))
+    variance = max(float(np.mean(residual.values**2)), _LEAST_NOISE)
+    if width > 1:
+        svd = truncated_svd(residual, width - 1, generator, tolerance=0.05, limit=3)
+        size = (variance / width) ** 0.25
+        left = np.hstack([left, svd.left * size * np.sqrt(len(left))])
+        right = np.hstack([right, svd.right * size * np.sqrt(len(right))])
+    return left, right, np.sqrt(variance / 4)
+
+
+def _updated(entries: LocalEntries, ones: LocalEntries, own: Side, other: Side) -> Side:
+    """One variational step for the rows of `entries`: their prior, factors and noise."""
+    counts, width = entries.row_counts, own.factors.shape[1]
+    weights = (counts > 0) / np.count_nonzero(counts)
+    mean, moment = weights @ own.factors, own.second_moment(weights)
+    # The floor lets a faded component return, and stands in for doubt about the prior itself.
+    spread = moment - np.outer(mean, mean) + moment / np.count_nonzero(counts)
+    precision = np.linalg.inv(spread + (1e-9 * np.trace(moment) + 1e-12) * np.eye(width))
+
+    # The other side's covariances are taken to differ only in size, which spares r² an entry.
+    doubts = other.covariances.reshape(len(other.noise), -1) @ moment.ravel() + 1e-100
+    shape = np.tensordot(entries.column_counts / doubts, other.covariances, 1) / entries.count
+    doubt = ones.times((doubts / other.noise)[:, None])[:, 0]
+    covariances = entries.inverse_grams(
+        other.factors,
+        precision + (doubt / own.noise)[:, None, None] * shape,
+        row_weights=1 / own.noise,
+        column_weights=1 / other.noise,
+    )
+    evidence = entries.times(other.factors / other.noise[:, None]) / own.noise[:, None]
+    factors = apply_blocks(covariances, evidence + precision @ mean)
+
+    freedom = (width - covariances.reshape(len(counts), -1) @ precision.ravel()).clip(min=0)
+    squares = entries.row_losses(factors, other.factors, 1 / other.noise)
+    squares += own.noise * freedom + doubt * ((factors @ shape) * factors).sum(axis=1)
+    typical = np.exp(weights @ np.log(own.noise)) * np.average(
+        squares / own.noise / counts.clip(min=1), weights=counts
+    )
+    noise = (squares + _PRIOR_CELLS * typical) / (counts + _PRIOR_CELLS)
+    return Side(factors, covariances, own.scales, noise.clip(min=_LEAST_NOISE / other.noise.mean()))

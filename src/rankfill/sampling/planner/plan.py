@@ -1,0 +1,174 @@
+"""The planner: from the entries so far to the next batch. It keeps no state."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from rankfill.core.observations import Observations
+from rankfill.core.scale import ValueScale
+from rankfill.core.settings import Settings
+from rankfill.core.symmetry import mirrored
+from rankfill.kernels.arrays import Floats, Integers, Mask
+from rankfill.kernels.local import LocalEntries
+from rankfill.sampling.cells import Cells, joined
+from rankfill.sampling.draws import draw_uniform
+from rankfill.sampling.planner.audit import baseline, had_its_chance
+from rankfill.sampling.planner.balance import join, spread
+from rankfill.sampling.planner.batch import Batch, Reason, spendable
+from rankfill.sampling.planner.market import Market, chosen
+from rankfill.sampling.planner.model import Model, exact_model, fit_model
+from rankfill.sampling.planner.picks import Teacher
+from rankfill.sampling.planner.rules import Rules
+from rankfill.solvers.least_squares import exact_fit
+
+Predict = Callable[[Integers, Integers], Floats]
+
+# An even design fixes a matrix from this many cells for each degree of freedom.
+_OVERSAMPLING = 1.5
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The cells to measure, the most urgent first, with what was expected of them beforehand.
+
+    `baseline` is the prediction of row or column means. Both are NaN while the table is empty.
+    """
+
+    rows: Integers
+    columns: Integers
+    audit: Mask
+    predicted: Floats
+    baseline: Floats
+    costs: Floats
+    reasons: tuple[Reason, ...]
+
+
+def plan(
+    entries: LocalEntries,
+    count: int,
+    rules: Rules,
+    *,
+    pending: Cells | None = None,
+    seed: int = 0,
+    predict: Predict | None = None,
+    scale: ValueScale = ValueScale(),  # noqa: B008
+) -> Plan:
+    """Choose `count` cells; fewer if the rules or the budget leave fewer.
+
+    `pending` cells have been asked for already, and the plan counts on them. `predict` gives the
+    predictions that the audit will score, in place of the planner's own. If the entries are
+    transformed, `scale` takes the planner's predictions back to the data's units.
+    """
+    entries = entries.with_weights(None)
+    if rules.symmetric:
+        given = Observations(entries.rows, entries.columns, entries.values, entries.shape)
+        entries = mirrored(given).entries()
+    generator = np.random.default_rng(seed)
+    batch = Batch(entries, rules, joined(pending or joined()), generator)
+    count = min(count, batch.open.count)
+    if 0 < batch.market.lowest_price < np.inf:
+        count = int(min(count, batch.money / batch.market.lowest_price))
+    model = _model(entries, rules.rank, seed) if entries.count and count else None
+    _fill(batch, count, model)
+    rows, columns = batch.market.oriented(*joined(*(cells for cells, _ in batch.parts)))
+    reasons = tuple(reason for cells, reason in batch.parts for _ in cells[0])
+    if model is None:
+        predicted = np.full(len(rows), np.nan)
+    elif predict is None:
+        predicted = scale.backward(model.predict(rows, columns))
+    else:
+        predicted = predict(rows, columns)
+    return Plan(
+        rows,
+        columns,
+        np.array([reason is Reason.AUDIT for reason in reasons], bool),
+        predicted,
+        scale.backward(baseline(entries, rows, columns)),
+        batch.market.prices(rows, columns),
+        reasons,
+    )
+
+
+def room(entries: LocalEntries, rules: Rules, pending: Cells | None = None) -> tuple[int, bool]:
+    """How many cells may still be asked for, and whether the budget pays for any of them."""
+    closed = joined((entries.rows, entries.columns), pending or joined())
+    market = Market(entries.shape, rules, closed)
+    if np.isinf(market.lowest_price):
+        return 0, False
+    return market.open.count, market.lowest_price <= spendable(rules.budget)
+
+
+def _fill(batch: Batch, count: int, model: Model | None) -> None:
+    """Repairs first, then an even design while there is no structure to go by, then picks."""
+    rules, entries = batch.rules, batch.entries
+    aimed = rules.target_rows is not None and model is not None
+    if not aimed:
+        join(batch, count)
+    audited = min(_audit_count(batch, count), count - batch.size)
+    saved = rules.audit_share * batch.money if audited and np.isfinite(batch.money) else 0.0
+    batch.money -= saved
+    goal = count - audited
+    if model is None:
+        grow = partial(spread, batch)
+    else:
+        if not aimed:
+            lacking = _lacking(entries, rules.rank) // (1 + rules.symmetric)
+            even = max(lacking, round(_blindness(entries, model) * batch.within_means(goal)))
+            spread(batch, min(even, goal))
+        grow = Teacher(model, batch, _floors(batch, model)).teach
+    grow(goal)
+    batch.money += saved
+    _audit(batch, audited)
+    grow(count)
+
+
+def _audit_count(batch: Batch, count: int) -> int:
+    """The audit's share, carried over from batch to batch so that small ones get theirs too."""
+    if not batch.entries.count:
+        return 0
+    asked = int(batch.counts[0].sum()) // (1 + batch.rules.symmetric)
+    share = batch.rules.audit_share
+    return int(share * count + (share * asked) % 1 + 1e-9)
+
+
+def _audit(batch: Batch, count: int) -> None:
+    """Draw from the cells that the batch leaves, as it is their error that matters."""
+    cells = draw_uniform(batch.open, count, batch.generator)
+    # Passing over a dear cell for a later one would tilt the draw toward cheap cells.
+    bill = np.cumsum(np.nan_to_num(batch.market.prices(*cells), posinf=0.0))
+    batch.take(chosen(cells, bill <= batch.money), count, Reason.AUDIT)
+
+
+def _lacking(entries: LocalEntries, rank: int | None) -> int:
+    """The entries that an even design still needs to fix a matrix of this rank, if it is known."""
+    if rank is None:
+        return 0
+    return max(math.ceil(_OVERSAMPLING * rank * (sum(entries.shape) - rank)) - entries.count, 0)
+
+
+def _blindness(entries: LocalEntries, model: Model) -> float:
+    """The share of a batch to spend on finding the structure, which an even design does best.
+
+    Values of one sign have a structure from the start: their rows' and columns' sizes.
+    """
+    if had_its_chance(entries.shape, entries.count):
+        return 0.0
+    mixed = 2 * min(np.mean(entries.values > 0), np.mean(entries.values < 0))
+    return float(np.clip(4 * mixed * model.unexplained - 0.2, 0, 1))
+
+
+def _floors(batch: Batch, model: Model) -> tuple[int, int]:
+    """The counts under which a row, and a column, is too thin to be fitted, unless most are."""
+    needed = (batch.rules.rank or model.rank) + 1
+    if batch.rules.target_rows is not None:
+        return (0 if batch.rules.symmetric else needed), 0
+    rows, columns = (min(needed, int(np.median(counts) + 1) // 2) for counts in batch.counts)
+    return rows, columns
+
+
+def _model(entries: LocalEntries, rank: int | None, seed: int) -> Model:
+    exact = None if _lacking(entries, rank) else exact_fit(entries, Settings(rank, seed))
+    return exact_model(entries, exact) if exact and exact.rank else fit_model(entries, rank, seed)
