@@ -1,0 +1,84 @@
+"""A completion in words and figures."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rankfill.api.estimate import Estimate
+from rankfill.core.wording import counted
+
+
+def warnings(estimate: Estimate) -> tuple[str, ...]:
+    """One message if the run did not converge, and one if cells stay blank."""
+    messages, reason = [], estimate.fit.stop_reason
+    if not estimate.fit.converged:
+        messages.append(f"the fit has not converged ({reason}): {reason.advice}")
+    if estimate.blanks.exist:
+        causes = "; ".join(estimate.blanks.causes(estimate.problem.observations))
+        messages.append(
+            f"some cells stay blank: {causes}. Measure more cells there, or ask for the best "
+            "guess with fallback=True (--fallback)"
+        )
+    return tuple(messages)
+
+
+def facts(estimate: Estimate) -> dict[str, Any]:
+    """Plain values only, with None for whatever is unknown or not finite."""
+    problem, fit, groups = estimate.problem, estimate.fit, estimate.blanks.groups
+    height, width = problem.observations.shape
+    counts = problem.observations.counts
+    expected, baseline = estimate.errors if estimate.is_validated else (None, None)
+    return _plain(
+        {
+            "method": problem.method,
+            "rows": height,
+            "columns": width,
+            "measured": problem.measured,
+            "repeated_cells": 0 if counts is None else np.count_nonzero(counts > 1),
+            "rank": fit.rank,
+            "converged": fit.converged,
+            "stop_reason": str(fit.stop_reason),
+            "iterations": fit.iterations,
+            "expected_error": expected,
+            "baseline_error": baseline,
+            "empty_rows": np.count_nonzero(groups.rows < 0),
+            "empty_columns": np.count_nonzero(groups.columns < 0),
+            "groups": groups.total,
+            "details": dict(fit.details),
+            "notes": [*problem.notes(), *fit.notes],
+            "warnings": list(warnings(estimate)),
+        }
+    )
+
+
+def text(facts: dict[str, Any]) -> str:
+    """The `facts` as a few lines."""
+    share = facts["measured"] / (facts["rows"] * facts["columns"])
+    lines = [
+        f"{counted(facts['rows'], 'row')} by {counted(facts['columns'], 'column')}, "
+        f"{counted(facts['measured'], 'cell')} measured ({100 * share:.3g}%)",
+        f"Method {facts['method']}, rank {facts['rank']}: {facts['stop_reason']}",
+    ]
+    if facts["expected_error"] is not None:
+        line = f"Expected error (RMSE) {facts['expected_error']:.3g}"
+        if facts["baseline_error"] is not None:
+            line += f", against {facts['baseline_error']:.3g} from row and column means"
+        lines.append(line)
+    if facts["details"]:
+        details = (_detail(name, value) for name, value in facts["details"].items())
+        lines.append(f"Details: {', '.join(details)}")
+    lines += [note[:1].upper() + note[1:] for note in facts["notes"]]
+    return "\n".join(lines + [f"Warning: {message}" for message in facts["warnings"]])
+
+
+def _detail(name: str, value: Any) -> str:
+    return f"{name.replace('_', ' ')} {format(value, '.3g' if isinstance(value, float) else '')}"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,1 @@
+"""What a set of entries can determine, and what is lacking."""

@@ -1,0 +1,112 @@
+"""The cells about which the entries say too little to give an estimate."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rankfill.core.connectivity import Groups, groups
+from rankfill.core.observations import Observations
+from rankfill.core.wording import named
+from rankfill.inference.diagnosis.rigidity import Slack, find_slack
+from rankfill.kernels.arrays import Integers, Mask
+from rankfill.kernels.local import LocalEntries
+
+
+@dataclass(frozen=True)
+class Blanks:
+    """Cells between groups or in empty lines, and those that `slack` leaves open at `rank`.
+
+    `measured` lists, as ascending row * width + column, the entries in loose lines.
+    """
+
+    groups: Groups
+    rank: int | None = None
+    slack: Slack | None = None
+    measured: Integers | None = None
+
+    @cached_property
+    def exist(self) -> bool:
+        """Whether any cell is blank."""
+        total, rows, columns = self.groups
+        return total > 1 or min(rows.min(), columns.min()) < 0 or self.slack is not None
+
+    def at(self, rows: Integers, columns: Integers) -> Mask:
+        """Which of these cells are blank."""
+        if not self.exist:
+            return np.zeros(len(rows), bool)
+        row_groups = self.groups.rows[rows]
+        blank = (row_groups != self.groups.columns[columns]) | (row_groups < 0)
+        if self.slack is not None:
+            moving = np.flatnonzero(self.slack.moves(rows, columns))
+            if self.measured is not None and len(self.measured):
+                keys = rows[moving] * np.int64(len(self.groups.columns)) + columns[moving]
+                nearest = self.measured.take(self.measured.searchsorted(keys), mode="clip")
+                moving = moving[nearest != keys]
+            blank[moving] = True
+        return blank
+
+    def in_rows(self, rows: Integers) -> Mask:
+        """Which cells of these rows are blank, (rows, width)."""
+        width = len(self.groups.columns)
+        if self.slack is None:
+            row_groups = self.groups.rows[rows, None]
+            return (row_groups != self.groups.columns) | (row_groups < 0)
+        cells = np.repeat(rows, width), np.tile(np.arange(width, dtype=np.int32), len(rows))
+        return self.at(*cells).reshape(-1, width)
+
+    def causes(self, table: Observations) -> list[str]:
+        """Each reason for blank cells, with the names of the rows and columns concerned."""
+        total, rows, columns = self.groups
+        causes = []
+        if empty := lines(table, np.flatnonzero(rows < 0), np.flatnonzero(columns < 0)):
+            causes.append(f"nothing is measured in {empty}")
+        if total > 1:
+            apart = lines(table, np.flatnonzero(rows > 0), np.flatnonzero(columns > 0))
+            causes.append(
+                f"the entries form {total:,} groups, and no chain of entries joins {apart} "
+                "to the largest"
+            )
+        if (slack := self.slack) is not None:
+            if thin := lines(
+                table,
+                np.flatnonzero(slack.loose_rows & (rows >= 0)),
+                np.flatnonzero(slack.loose_columns & (columns >= 0)),
+            ):
+                causes.append(
+                    f"rank {self.rank} needs {self.rank} usable entries in each row and column, "
+                    f"and there are fewer in {thin}"
+                )
+            if slack.flexes:
+                causes.append(
+                    f"too few entries tie the table together to fix every cell at rank "
+                    f"{self.rank}, most of all in {lines(table, *slack.flexing())}"
+                )
+        return causes
+
+
+def find_blanks(entries: LocalEntries, rank: int | None = None) -> Blanks:
+    """The blank cells of a fit with a penalty or prior, or of a plain one at `rank`."""
+    joined = groups(entries)
+    if rank is None or rank <= 1:  # At rank 1 a chain of entries fixes a cell.
+        return Blanks(joined)
+    slack = find_slack(entries, rank)
+    height, width = entries.shape
+    thin_rows, thin_columns = (
+        loose & (counts > 0) & (counts < size)
+        for loose, counts, size in (
+            (slack.loose_rows, entries.row_counts, width),
+            (slack.loose_columns, entries.column_counts, height),
+        )
+    )
+    if not (thin_rows.any() or thin_columns.any() or slack.flexes):
+        return Blanks(joined)
+    loose = slack.loose_rows[entries.rows] | slack.loose_columns[entries.columns]
+    measured = entries.rows[loose] * np.int64(width) + entries.columns[loose]
+    return Blanks(joined, rank, slack, measured)
+
+
+def lines(table: Observations, rows: Integers, columns: Integers) -> str:
+    """These rows and columns by name; empty if there are none."""
+    sides = named("row", rows, table.row_name), named("column", columns, table.column_name)
+    return " and ".join(filter(None, sides))

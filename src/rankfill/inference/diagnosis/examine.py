@@ -1,0 +1,75 @@
+"""Gathering the facts of a diagnosis."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rankfill.core.fit import Fit
+from rankfill.core.leverage import factor_scores
+from rankfill.core.observations import Observations
+from rankfill.core.scale import ValueScale
+from rankfill.core.settings import Settings
+from rankfill.inference import auto
+from rankfill.inference.diagnosis.blanks import find_blanks
+from rankfill.inference.diagnosis.findings import findings
+from rankfill.inference.diagnosis.record import Diagnosis
+from rankfill.inference.diagnosis.rigidity import degrees_of_freedom
+from rankfill.inference.diagnosis.suspects import NO_SUSPECTS, judge, nominate
+from rankfill.kernels.arrays import Floats, Integers
+from rankfill.kernels.local import LocalEntries
+from rankfill.solvers.rank import estimate_rank
+
+
+def examine(
+    table: Observations,
+    entries: LocalEntries,
+    scale: ValueScale,
+    settings: Settings,
+    fit: Fit | None,
+    seek_suspects: bool,
+) -> Diagnosis:
+    """Diagnose the `entries` of a table at `settings.rank`. A `fit` of them saves making one."""
+    rank = settings.rank or max(estimate_rank(entries, settings.seed), 1)
+    unranked, suspects = replace(settings, rank=None), NO_SUSPECTS
+    if seek_suspects and (nominees := nominate(entries, rank, settings)).any():
+        suspects, fit = judge(entries, nominees, unranked)
+        measured, expected = map(scale.backward, (suspects.measured, suspects.expected))
+        suspects = suspects._replace(measured=measured, expected=expected)
+        if settings.rank is None and len(suspects.rows):  # Each wrong cell may have added one.
+            rank = max(estimate_rank(entries.subset(~nominees), settings.seed), 1)
+    fit = fit or auto.solve(entries, unranked)
+
+    blanks = find_blanks(entries, rank)
+    freedom = degrees_of_freedom(entries.shape, rank)
+    rows, columns = entries.row_counts, entries.column_counts
+    deficits = (int((rank - counts).clip(min=0).sum()) for counts in (rows, columns))
+    row_scores, column_scores = factor_scores(fit.left, fit.right, rank)
+    facts = Diagnosis(
+        shape=entries.shape,
+        measured=entries.count,
+        rank=rank,
+        rank_estimated=settings.rank is None,
+        degrees_of_freedom=freedom,
+        determined=not blanks.exist,
+        lacking=max(freedom - entries.count, *deficits, blanks.groups.total - 1, int(blanks.exist)),
+        groups=blanks.groups.total,
+        row_groups=blanks.groups.rows,
+        column_groups=blanks.groups.columns,
+        empty_rows=np.flatnonzero(rows == 0),
+        empty_columns=np.flatnonzero(columns == 0),
+        thin_rows=np.flatnonzero((rows > 0) & (rows < rank)),
+        thin_columns=np.flatnonzero((columns > 0) & (columns < rank)),
+        coherence=float(max(row_scores.max(), column_scores.max())),
+        coherent_rows=_coherent(row_scores, rank),
+        coherent_columns=_coherent(column_scores, rank),
+        suspects=suspects,
+    )
+    return replace(facts, findings=findings(facts, blanks, table))
+
+
+def _coherent(scores: Floats, rank: int) -> Integers:
+    """The lines whose leverage is well above the highest of as many random ones."""
+    # A tail bound on the largest of that many chi-squared variables (Laurent and Massart).
+    tail = np.log(len(scores))
+    limit = 1.5 * (rank + 2 * np.sqrt(rank * tail) + 2 * tail) / rank
+    return np.argsort(-scores)[: np.count_nonzero(scores > limit)]

@@ -1,0 +1,102 @@
+"""Measured cells that look wrong, such as a slipped decimal point.
+
+A flexible fit absorbs such a cell and blames its neighbours. So a robust fit first nominates
+cells, and the default method, which sees none of them, then judges each by its own error bar.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rankfill.core.fit import Fit
+from rankfill.core.settings import Settings
+from rankfill.core.svd import truncated_svd
+from rankfill.inference import auto
+from rankfill.inference.intervals import predictive_variance
+from rankfill.kernels.arrays import Floats, Integers, Mask
+from rankfill.kernels.local import LocalEntries
+from rankfill.kernels.products import predict
+
+_NOMINATED = 6.0  # In robust standard deviations.
+_CONVICTED = 8.0  # In predictive ones. Real tables have far heavier tails than a normal.
+_MOST_SHARE = 0.02
+_SWEEPS = 25
+
+
+class Suspects(NamedTuple):
+    """Cells with what was measured and expected, worst first; `scores` are standard deviations."""
+
+    rows: Integers
+    columns: Integers
+    measured: Floats
+    expected: Floats
+    scores: Floats
+
+
+NO_SUSPECTS = Suspects(*np.empty((2, 0), np.int32), *np.empty((3, 0)))
+
+
+def nominate(entries: LocalEntries, rank: int, settings: Settings) -> Mask:
+    """The few entries that a robust fit of about this rank misses by far."""
+    scores = _robust_scores(entries, rank, np.random.default_rng(settings.seed))
+    most = max(3, int(_MOST_SHARE * entries.count))
+    nominees = scores > max(_NOMINATED, np.sort(scores)[-most - 1 :][0])
+    # A line that lost most of its entries could not speak for those that it lost.
+    for lines, counts in (
+        (entries.rows, entries.row_counts),
+        (entries.columns, entries.column_counts),
+    ):
+        at = np.flatnonzero(nominees)
+        at = at[np.lexsort((-scores[at], lines[at]))]
+        places = np.arange(len(at)) - lines[at].searchsorted(lines[at])
+        nominees[at[places >= counts[lines[at]] // 3]] = False
+    if settings.symmetric:
+        nominees |= entries.with_values(nominees.astype(np.float32)).T.values > 0
+    return nominees
+
+
+def judge(entries: LocalEntries, nominees: Mask, settings: Settings) -> tuple[Suspects, Fit]:
+    """The nominees that the other entries contradict, and the fit of those others."""
+    others = entries.subset(~nominees)
+    fit = auto.solve(others, settings)
+    if settings.symmetric:
+        nominees = nominees & (entries.rows <= entries.columns)
+    rows, columns = entries.rows[nominees], entries.columns[nominees]
+    measured = entries.values[nominees].astype(np.float64)
+    expected = predict(fit.left, fit.right, rows, columns)
+    scores = np.abs(measured - expected) / np.sqrt(predictive_variance(fit, others, rows, columns))
+    worst = np.argsort(-scores)[: np.count_nonzero(scores > _CONVICTED)]
+    return Suspects(*(part[worst] for part in (rows, columns, measured, expected, scores))), fit
+
+
+def _robust_scores(entries: LocalEntries, rank: int, generator: np.random.Generator) -> Floats:
+    """Residuals of alternating ridge regressions with Cauchy weights, in robust deviations."""
+    unit = entries.with_weights(None).with_values(_standardised(entries))
+    rank = min(rank + 1, *entries.shape)  # Centring may add one.
+    share = entries.count / (entries.shape[0] * entries.shape[1])
+    svd = truncated_svd(unit.with_values(unit.values.clip(-3, 3) / share), rank, generator, limit=4)
+    right, residuals = svd.balanced()[1], np.abs(unit.values)
+    spread = 1.0
+    for _ in range(_SWEEPS):
+        weighted = unit.with_weights(1 / (1 + (residuals / (3 * spread)) ** 2))
+        ridge = spread * np.sqrt(entries.count / sum(entries.shape)) / 2
+        left = weighted.solve_rows(right, ridge)
+        right = weighted.T.solve_rows(left, ridge)
+        residuals = np.abs(unit.values - unit.predict(left, right))
+        spread = max(1.5 * float(np.median(residuals)), 0.75 * spread)
+    return residuals / spread
+
+
+def _standardised(entries: LocalEntries) -> Floats:
+    """The values less their column's median, over its median deviation."""
+    values = entries.values / np.float64(entries.typical_size)
+    centred = values - _column_quantiles(entries, values, 0.5)
+    sizes = _column_quantiles(entries, np.abs(centred), 0.7)
+    usual = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
+    return centred / np.where(sizes > 0, sizes, usual)
+
+
+def _column_quantiles(entries: LocalEntries, values: Floats, level: float) -> Floats:
+    counts = entries.column_counts
+    places = np.cumsum(counts) - counts + (level * (counts - 1)).astype(np.int64)
+    return values[np.lexsort((values, entries.columns))[places[entries.columns]]]
