@@ -1,0 +1,107 @@
+"""Fixed point continuation with approximate SVD (Ma, Goldfarb and Chen, 2011)."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from rankfill.core.driver import Step, iterate
+from rankfill.core.fit import Fit
+from rankfill.core.limits import MAX_RANK
+from rankfill.core.settings import Settings
+from rankfill.core.svd import Svd, factor_svd, truncated_svd
+from rankfill.kernels.arrays import Floats
+from rankfill.kernels.local import LocalEntries
+from rankfill.solvers.baselines.result import fit_in_units
+
+OPTIONS = frozenset({"rank"})
+
+_SHRINK = 0.25  # η
+_KEPT_SHARE = 1e-2  # ε: smaller singular values, against the largest, are not sought again.
+_VIOLATIONS = 10  # One more is sought after so many steps that were longer than the one before.
+
+
+def solve(entries: LocalEntries, settings: Settings) -> Fit:
+    """Minimise μ‖X‖* + ½‖P(X − M)‖² for a falling μ, with a column-sampling SVD at each step.
+
+    `settings.rank` caps the rank. The tolerance bounds the last step's relative length, over the
+    observed share of the cells, at a μ too small to matter.
+    """
+    unit = entries.typical_size
+    tolerance = settings.tolerance or 1e-6
+    steps = _steps(entries.scaled(1 / unit), settings, tolerance)
+    outcome = iterate(steps, settings, stage="fpca", tolerance=tolerance, limit=10_000)
+    return fit_in_units(outcome, unit)
+
+
+def _steps(entries: LocalEntries, settings: Settings, tolerance: float) -> Iterator[Step[Svd]]:
+    """Y = X + τ P(M − X), then X = shrink(Y, τμ)."""
+    generator = np.random.default_rng(settings.seed)
+    rows, columns = entries.shape
+    share = entries.count / (rows * columns)
+    # The largest rank with no more degrees of freedom than there are entries.
+    supported = int((rows + columns - math.sqrt((rows + columns) ** 2 - 4 * entries.count)) / 2)
+    most = settings.rank or min(max(supported, 1), MAX_RANK)
+    samples = min(max(2 * supported - 2, 2 * most), columns)
+    # The authors' two settings, for small and for large problems.
+    step, patience = (1.0, 500) if max(entries.shape) < 1000 else (2.0, 10)
+
+    top = truncated_svd(entries, 1, generator, tolerance=1e-3)
+    estimate, penalty, sought = top.truncated(0), float(top.values[0]), most
+    final = penalty * tolerance / 100
+    while True:
+        penalty = max(penalty * _SHRINK, final)
+        last, length, violations = penalty == final, math.inf, 0
+        for _ in range(500 if last else patience):
+            previous = estimate
+            basis, values, image = _sampled_svd(entries, estimate, step, samples, sought, generator)
+            kept = values > step * penalty
+            shrunk = 1 - step * penalty / values[kept]
+            estimate = (
+                factor_svd(basis[:, kept], image[:, kept] * shrunk)
+                if kept.any()
+                else top.truncated(0)
+            )
+
+            before, length = length, _distance(estimate, previous)
+            violations += length > before
+            extra, violations = divmod(violations, _VIOLATIONS)
+            leading = (estimate.values > _KEPT_SHARE * estimate.values.max(initial=0)).sum()
+            sought = min(max(1, int(leading) + extra), most)
+
+            change = length / max(float(np.linalg.norm(previous.values)), 1.0) / (step * share)
+            yield Step(estimate, change if last else math.inf)
+            if change <= tolerance:
+                break
+        if last:
+            return
+
+
+def _sampled_svd(
+    entries: LocalEntries,
+    estimate: Svd,
+    step: float,
+    samples: int,
+    rank: int,
+    generator: np.random.Generator,
+) -> tuple[Floats, Floats, Floats]:
+    """H, σ and YᵀH, from the SVD of uniformly drawn columns of Y (Drineas, Kannan and Mahoney)."""
+    left, right = estimate.balanced()
+    drawn = generator.choice(len(right), samples, replace=False)
+    selection = np.zeros((len(right), samples))
+    selection[drawn, np.arange(samples)] = 1
+    sample = left @ right[drawn].T + step * entries.residual_times(left, right, selection)
+    squares, vectors = np.linalg.eigh(sample.T @ sample)
+    order = np.flatnonzero(squares > 1e-14 * squares[-1])[::-1][:rank]
+    values = np.sqrt(squares[order])
+    basis = sample @ (vectors[:, order] / values)
+    image = right @ (left.T @ basis) + step * entries.T.residual_times(right, left, basis)
+    return basis, values * math.sqrt(len(right) / samples), image
+
+
+def _distance(first: Svd, second: Svd) -> float:
+    """The Frobenius distance, from the parts inside and outside the first's column space."""
+    scaled = second.left * second.values
+    overlap = first.left.T @ scaled
+    inside = first.right * first.values - second.right @ overlap.T
+    return math.hypot(np.linalg.norm(inside), np.linalg.norm(scaled - first.left @ overlap))

@@ -1,0 +1,115 @@
+"""Quick penalised fits without a certificate, and the penalty that held-out cells prefer."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from rankfill.core.driver import Step, iterate, out_of_time
+from rankfill.core.fit import Fit
+from rankfill.core.limits import MAX_RANK
+from rankfill.core.settings import Progress, Settings
+from rankfill.core.svd import Svd, truncated_svd
+from rankfill.kernels.local import LocalEntries
+from rankfill.kernels.products import predict, root_mean_square
+from rankfill.solvers.nuclear import lagrangian
+from rankfill.solvers.nuclear.program import Program
+from rankfill.solvers.nuclear.weights import NormWeights
+from rankfill.validation.folds import make_folds
+from rankfill.validation.gaps import find_gaps
+
+_PATH_RATIO = 0.6
+_PATH_LENGTH = 28  # Down to a millionth of the largest penalty.
+_PATIENCE = 2
+_HELD_SHARE = 0.1
+_ENOUGH_HELD = 3000
+
+
+def largest_penalty(entries: LocalEntries, weights: NormWeights | None = None) -> float:
+    """About the least penalty at which the fit is zero."""
+    program = Program.of(entries, weights, penalty=1.0)
+    svd = truncated_svd(program.entries, 1, np.random.default_rng(0), tolerance=0.03, limit=8)
+    return float(svd.values[0]) * program.penalty_unit
+
+
+def penalised_fit(
+    entries: LocalEntries,
+    penalty: float,
+    *,
+    start: Fit | None = None,
+    weights: NormWeights | None = None,
+    max_rank: int = MAX_RANK,
+    tolerance: float = 1e-2,
+    sweeps: int = 30,
+    seed: int = 0,
+) -> Fit:
+    """Roughly minimise ½‖P(X − M)‖² + penalty ‖R X C‖* over ranks up to `max_rank`.
+
+    It stops when a sweep moves the fitted entries by less than `tolerance` times their residual.
+    """
+    program = Program.of(entries, weights, penalty=penalty or math.ulp(entries.typical_size))
+    first = None if start is None else program.from_data(start)
+    steps = _settling(program, first, max_rank, np.random.default_rng(seed))
+    outcome = iterate(steps, Settings(), stage="nuclear", tolerance=tolerance, limit=sweeps)
+    left, right = program.to_data(outcome.state)
+    return Fit(left, right, len(outcome.state.values), outcome.stop_reason, outcome.iterations)
+
+
+def choose_penalty(
+    entries: LocalEntries, weights: NormWeights | None, settings: Settings
+) -> tuple[float, Fit | None, float]:
+    """Walk down a warm-started path of penalties until the held-out error turns up.
+
+    The results are the penalty for all the entries, a fit to start from, and the held-out RMSE.
+    The penalty is 0 if the error falls to the path's end or no entry can be held out.
+    """
+    generator = np.random.default_rng(settings.seed)
+    folds = make_folds(
+        entries,
+        find_gaps(entries, generator),
+        generator,
+        count=min(5, math.ceil(_ENOUGH_HELD / (_HELD_SHARE * entries.count))),
+        share=_HELD_SHARE,
+        symmetric=settings.symmetric,
+    )
+    if not folds:
+        return 0.0, None, math.nan
+    top = largest_penalty(entries, weights)
+    fits: list[Fit | None] = [None] * len(folds)
+    best: tuple[float, Fit | None, float] = top, None, math.inf
+    worse = 0
+    for step in range(_PATH_LENGTH):
+        penalty, misses = top * _PATH_RATIO**step, []
+        for k, fold in enumerate(folds):
+            # The noise's spectral norm, which the penalty must match, grows as √count.
+            scaled = penalty * math.sqrt(fold.training.count / entries.count)
+            fits[k] = fit = penalised_fit(
+                fold.training, scaled, start=fits[k], weights=weights, seed=settings.seed
+            )
+            guess = predict(
+                fit.left, fit.right, entries.rows[fold.held], entries.columns[fold.held]
+            )
+            miss = entries.values[fold.held] - guess
+            if entries.weights is not None:
+                miss *= np.sqrt(entries.weights[fold.held] / entries.weights.mean())
+            misses.append(miss)
+        error = root_mean_square(np.concatenate(misses))
+        # A gain too small to matter is not worth the higher rank that it brings.
+        worse = 0 if error < 0.999 * best[2] else worse + 1
+        if not worse:
+            best = penalty, fits[0], error
+        if settings.progress is not None:
+            settings.progress(Progress("penalty path", step + 1))
+        if worse >= _PATIENCE + (best[0] == top) * 2 or out_of_time(settings):
+            return best
+    return 0.0, *best[1:]
+
+
+def _settling(
+    program: Program, start: Svd | None, max_rank: int, generator: np.random.Generator
+) -> Iterator[Step[Svd]]:
+    before = None
+    for sweep in lagrangian.sweeps(program, start, max_rank, generator):
+        moved = math.inf if before is None else program.length(sweep.residual - before)
+        before = sweep.residual
+        yield Step(sweep.estimate, moved / (program.length(before) or 1.0))

@@ -1,0 +1,245 @@
+import math
+import tracemalloc
+from itertools import islice
+
+import numpy as np
+import pytest
+
+from benchmarks.convex import FORMS, cvxpy_optimum, dense_objective, small_program
+from rankfill.core.errors import InputError
+from rankfill.core.fit import StopReason
+from rankfill.core.observations import Observations
+from rankfill.core.settings import Settings
+from rankfill.experiments.planted import planted, uniform_pattern
+from rankfill.solvers import nuclear
+from rankfill.solvers.nuclear.penalised import largest_penalty, penalised_fit
+from rankfill.solvers.nuclear.spectral import remainder_bound, spectral_bound
+from rankfill.solvers.nuclear.weights import empirical_weights
+
+
+def solve(observations, **options):
+    return nuclear.solve(observations.entries(), Settings(**options))
+
+
+def dense(fit):
+    return fit.left @ fit.right.T
+
+
+def from_table(table):
+    table = np.asarray(table, float)
+    rows, columns = np.nonzero(~np.isnan(table))
+    return Observations(rows, columns, table[rows, columns], table.shape)
+
+
+def sampled(generator, shape, rank, count, noise=0.0, alpha=0.0):
+    truth = planted(shape, rank, generator, alpha)
+    cells = uniform_pattern(shape, count, generator)
+    values = truth.measure(*cells) + noise * generator.standard_normal(count)
+    return truth, Observations(*cells, values, shape)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("form", FORMS)
+def test_objective_and_bounds_agree_with_cvxpy(form, weighted, seed):
+    observations, options = small_program(seed, form, weighted, side=18)
+    optimum = cvxpy_optimum(observations, **options)
+    fit = solve(observations, **options)
+    assert fit.converged
+    assert fit.details["relative_gap"] <= 1e-6
+    objective = dense_objective(observations, dense(fit), options)
+    assert objective == pytest.approx(optimum, rel=1e-5)
+    assert fit.details["objective"] == pytest.approx(objective, rel=1e-9)
+    if form == "noise":
+        assert fit.details["residual_rms"] == pytest.approx(options["noise"], rel=1e-3)
+
+    # The bounds hold from the first sweep on, however far it is from the optimum.
+    for step in islice(nuclear.steps(observations.entries(), Settings(**options)), 25):
+        state = step.state
+        assert state.lower <= optimum * (1 + 2e-6)
+        assert state.upper >= optimum * (1 - 2e-6)
+        assert abs(state.objective - optimum) <= state.gap * state.upper + 2e-6 * optimum
+
+
+@pytest.mark.parametrize("form", ["penalty", "noise"])
+def test_entry_weights_agree_with_cvxpy(form, generator):
+    observations, options = small_program(7, form, weighted=True, side=14)
+    weights = generator.lognormal(0, 1, len(observations))
+    fit = nuclear.solve(observations.entries(weights), Settings(**options))
+    optimum = cvxpy_optimum(observations, entry_weights=weights, **options)
+    objective = dense_objective(observations, dense(fit), options, weights)
+    assert objective == pytest.approx(optimum, rel=1e-5)
+
+
+def test_recovers_a_planted_matrix_and_its_rank(generator):
+    truth, observations = sampled(generator, (150, 120), 4, 7000)
+    fit = solve(observations)
+    assert (fit.converged, fit.rank) == (True, 4)
+    assert truth.error(fit.left, fit.right) < 1e-6
+
+
+def test_finds_a_high_rank_optimum_below_the_truth(generator):
+    truth, observations = sampled(generator, (150, 150), 5, 5000, alpha=0.7)
+    fit = solve(observations, tolerance=1e-4)
+    assert fit.converged
+    assert fit.rank > 35
+    feasible = dense(fit)
+    feasible[observations.rows, observations.columns] = observations.values
+    norm = np.linalg.norm(feasible, "nuc")
+    assert fit.details["lower_bound"] <= norm <= fit.details["upper_bound"]
+    assert norm < 0.95 * np.linalg.norm(dense(truth), "nuc")
+
+
+def test_a_large_problem_is_certified_without_a_dense_array(generator):
+    truth, observations = sampled(generator, (4000, 3000), 2, 160_000)
+    solve(sampled(generator, (20, 20), 1, 200)[1])  # Compile first.
+    tracemalloc.start()
+    fit = solve(observations, tolerance=1e-4)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert fit.converged
+    assert truth.error(fit.left, fit.right) < 1e-3
+    assert peak < 4000 * 3000 * 8 / 3
+
+
+def test_a_full_table_is_soft_thresholded(generator):
+    table = generator.standard_normal((12, 9))
+    u, values, vt = np.linalg.svd(table, full_matrices=False)
+    fit = solve(from_table(table), penalty=2.0, tolerance=1e-10)
+    assert fit.rank == (values > 2).sum()
+    np.testing.assert_allclose(dense(fit), u * np.maximum(values - 2, 0) @ vt, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("table", "norm"),
+    [
+        ([[3.0]], 3),
+        ([[3, np.nan, -4]], 5),
+        ([[3], [np.nan], [-4]], 5),
+        ([[1, np.nan], [np.nan, 2]], 3),
+        ([[1, 1, np.nan], [1, np.nan, np.nan], [np.nan] * 3], 2),
+        (np.eye(20), 20),
+        (np.ones((5, 7)), math.sqrt(35)),
+        (np.zeros((3, 3)), 0),
+    ],
+)
+def test_degenerate_tables(table, norm):
+    fit = solve(from_table(table), tolerance=1e-5)
+    assert fit.converged
+    assert np.linalg.norm(dense(fit), "nuc") == pytest.approx(norm, rel=2e-5)
+
+
+@pytest.mark.parametrize("options", [{"penalty": 1e4}, {"noise": 100.0}])
+def test_a_heavy_penalty_or_noise_gives_zero(options, generator):
+    fit = solve(sampled(generator, (20, 15), 2, 150)[1], **options)
+    assert (fit.converged, fit.rank) == (True, 0)
+    assert not dense(fit).any()
+
+
+@pytest.mark.parametrize("unit", [1e-120, 1e120])
+def test_units_do_not_matter(unit, generator):
+    observations = sampled(generator, (25, 20), 2, 300, noise=0.1)[1]
+    scaled = Observations(
+        observations.rows, observations.columns, observations.values * unit, observations.shape
+    )
+    expected = dense(solve(observations, penalty=0.5))
+    np.testing.assert_allclose(dense(solve(scaled, penalty=0.5 * unit)) / unit, expected, atol=1e-4)
+
+
+def test_noise_reports_its_equivalent_penalty(generator):
+    observations = sampled(generator, (30, 30), 2, 500, noise=0.2)[1]
+    bounded = solve(observations, noise=0.2, tolerance=1e-9)
+    penalised = solve(observations, penalty=bounded.details["penalty"], tolerance=1e-9)
+    np.testing.assert_allclose(dense(bounded), dense(penalised), atol=1e-3)
+
+
+def test_a_capped_run_is_not_converged_and_can_be_continued(generator):
+    observations = sampled(generator, (40, 40), 3, 500, noise=0.3)[1]
+    capped = solve(observations, penalty=0.3, max_iterations=12)
+    assert capped.stop_reason is StopReason.ITERATION_LIMIT
+    finished = solve(observations, penalty=0.3, start=capped)
+    assert finished.converged
+    distance = abs(capped.details["objective"] - finished.details["objective"])
+    assert 0 < distance <= capped.details["duality_gap"]
+    assert solve(observations, penalty=0.3, start=finished).iterations < 3
+
+
+def test_the_held_out_penalty_is_near_the_best(generator):
+    truth, observations = sampled(generator, (70, 60), 3, 2000, noise=0.7)
+    fit = solve(observations, penalty="auto")
+    fits = (solve(observations, penalty=p, tolerance=1e-3) for p in np.geomspace(0.5, 20, 9))
+    best = min(truth.error(other.left, other.right) for other in fits)
+    assert fit.converged
+    assert truth.error(fit.left, fit.right) < 1.1 * best
+
+
+def test_the_held_out_penalty_vanishes_without_noise(generator):
+    truth, observations = sampled(generator, (50, 40), 2, 1300)
+    fit = solve(observations, penalty="auto")
+    assert truth.error(fit.left, fit.right) < 1e-4
+
+
+def test_empirical_weights_recover_what_the_plain_norm_cannot(generator):
+    truth = planted((120, 120), 2, generator)
+    rates = np.where(np.arange(120) < 30, 1.0, 0.3)
+    observations = truth.observe(*np.nonzero(generator.random((120, 120)) < np.outer(rates, rates)))
+    plain = solve(observations, tolerance=1e-4)
+    weighted = solve(observations, weighting="empirical", tolerance=1e-4)
+    assert truth.error(weighted.left, weighted.right) < truth.error(plain.left, plain.right) / 3
+
+
+def test_empirical_weights_follow_the_counts_and_stay_positive():
+    table = [[1, 1, 1, 1], [1, np.nan, np.nan, np.nan], [np.nan] * 4]
+    rows = empirical_weights(from_table(table).entries())[0]
+    assert rows[0] > rows[1] > rows[2] > 0
+    assert np.mean(rows**2) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_quick_fits_approach_the_certified_one(weighted, generator):
+    observations = sampled(generator, (60, 50), 4, 1500, noise=0.5)[1]
+    entries = observations.entries()
+    weights = empirical_weights(entries) if weighted else None
+    top = largest_penalty(entries, weights)
+    assert penalised_fit(entries, 1.05 * top, weights=weights).rank == 0
+    fit = penalised_fit(entries, 0.8 * top, weights=weights)
+    assert fit.rank > 0
+    fit = penalised_fit(entries, top / 12, start=fit, weights=weights)
+    exact = solve(observations, penalty=top / 12, weighting="empirical" if weighted else None)
+    assert np.linalg.norm(dense(fit) - dense(exact)) < 0.01 * np.linalg.norm(dense(exact))
+    assert penalised_fit(entries, top / 12, start=fit, weights=weights, max_rank=2).rank == 2
+
+
+@pytest.mark.parametrize("shape", [(40, 30), (650, 700)])
+def test_spectral_bounds_are_safe_for_any_guess_and_tight_for_a_good_one(shape, generator):
+    observations = sampled(generator, shape, 3, math.prod(shape) // 8)[1]
+    table = np.zeros(shape)
+    table[observations.rows, observations.columns] = observations.values
+    u, values, vt = np.linalg.svd(table, full_matrices=False)
+    entries = observations.entries()
+    good = spectral_bound(entries, u[:, :3], vt[:3].T, generator, 1e-9)
+    assert good == pytest.approx(values[0], rel=1e-9)
+    for left, right in [(u[:, 5:8], vt[5:8].T), (u[:, :3] + u[:, 3:6], (vt[:3] + vt[3:6]).T)]:
+        bound = spectral_bound(entries, left, right, generator, 0.01)
+        assert values[0] * (1 - 1e-12) <= bound <= 1.3 * values[0]
+    rest = remainder_bound(entries, vt[:3].T, generator, 0.01)
+    assert values[3] * (1 - 1e-12) <= rest <= 1.011 * values[3]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"penalty": 1.0, "noise": 1.0}, "not both"),
+        ({"penalty": -1.0}, "penalty must be"),
+        ({"penalty": "best"}, 'or "auto"'),
+        ({"noise": math.nan}, "noise must be"),
+        ({"weighting": "flat"}, "empirical"),
+        ({"weighting": "empirical", "row_weights": np.ones(2)}, "not both"),
+        ({"row_weights": np.ones(3)}, "each of the 2 rows"),
+        ({"column_weights": np.array([1, 0.0])}, "position 1"),
+        ({"row_weights": np.array([1, 1e-20])}, "times the smallest"),
+    ],
+)
+def test_bad_options_are_named(options, message):
+    with pytest.raises(InputError, match=message):
+        solve(from_table([[1, 2], [3, np.nan]]), **options)
