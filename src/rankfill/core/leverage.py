@@ -1,18 +1,34 @@
 """Leverage scores and coherence (Chen, Bhojanapalli, Sanghavi and Ward, Definition 1)."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from rankfill.core.errors import InputError
+from rankfill.core.observations import checked_numbers
 from rankfill.core.svd import Svd, factor_svd
 from rankfill.kernels.arrays import Floats
 
 _BLOCK_CELLS = 1 << 20
 
 
+def checked_factors(left: ArrayLike, right: ArrayLike) -> tuple[Floats, Floats]:
+    """A caller's factors of the matrix `left @ right.T`, in float64."""
+    first, second = (checked_numbers(side, "factors").astype(float) for side in (left, right))
+    if first.ndim != 2 or first.shape[1:] != second.shape[1:] or not (len(first) and len(second)):
+        raise InputError(
+            f"factors of shapes {first.shape} and {second.shape} do not make a matrix "
+            "left @ right.T; give two tables with the same number of columns"
+        )
+    if not (np.isfinite(first).all() and np.isfinite(second).all()):
+        raise InputError("the factors hold a missing or infinite number")
+    return first, second
+
+
 def significant(svd: Svd) -> Svd:
     """The SVD without components at the level of rounding, whose directions are arbitrary."""
     side = max(len(svd.left), len(svd.right))
-    floor = svd.values.max(initial=0.0) * np.sqrt(side) * 8 * np.finfo(svd.values.dtype).eps
-    return svd.truncated(int((svd.values > floor).sum()))
+    rounding = 4 * np.finfo(svd.values.dtype).eps + 8 * np.sqrt(side) * np.finfo(float).eps
+    return svd.truncated(int((svd.values > rounding * svd.values.max(initial=0.0)).sum()))
 
 
 def basis_scores(basis: Floats) -> Floats:

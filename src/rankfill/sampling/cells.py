@@ -53,6 +53,11 @@ class OpenCells:
         found = _among(self._keys(rows, columns), self.keys) == self.listed
         return found & np.less_equal(rows, columns) if self.symmetric else found
 
+    def among(self, rows: ArrayLike, columns: ArrayLike) -> Cells:
+        """The open ones of these cells or their mirrors, once each, by row and then by column."""
+        keys = _distinct(self._keys(rows, columns))
+        return np.divmod(keys[_among(keys, self.keys) == self.listed], self.shape[1])
+
     def without(self, rows: ArrayLike, columns: ArrayLike) -> Self:
         """The same set with these cells closed."""
         keys = self._keys(rows, columns)
@@ -107,10 +112,10 @@ def checked_cells(cells: Any, shape: tuple[int, int], name: str) -> Cells:
         return rows, columns
     if not array.size:
         return joined()
+    if array.shape == shape and array.size > 4 and np.isin(array, (0, 1)).all():
+        raise InputError(f"{forms}; a mask of zeros and ones needs .astype(bool)")
     if array.dtype.kind not in "iuf" or array.ndim != 2 or 2 not in array.shape:
         raise InputError(f"{forms}, but it holds {array.dtype} in the shape {array.shape}")
-    if array.shape == shape and np.isin(array, (0, 1)).all() and array.size > 4:
-        raise InputError(f"{forms}; a mask of zeros and ones needs .astype(bool)")
     two_lists = isinstance(cells, tuple) and len(cells) == 2 and not isinstance(cells[0], tuple)
     rows, columns = array if two_lists or array.shape[1] != 2 else array.T
     return (

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from rankfill.core.errors import InputError
-from rankfill.core.fit import Fit
-from rankfill.core.observations import Observations
+from rankfill.core.observations import Observations, checked_numbers
+from rankfill.core.symmetry import mirrored
 from rankfill.kernels.arrays import Floats, Integers
+from rankfill.kernels.local import LocalEntries
 from rankfill.sampling.cells import Cells, OpenCells, joined
 
 Measure = Callable[[Integers, Integers], Any]
@@ -20,16 +21,17 @@ NOTHING_LEFT = "nothing left"
 
 @dataclass(frozen=True)
 class Ending:
-    """Why a strategy stopped, with figures and sentences for the summary.
-
-    `fit` is a fit of all the survey's observations by the default method, if the strategy has
-    one at hand; it then spares the final solve.
-    """
+    """Why a strategy stopped, with figures and sentences for the summary."""
 
     reason: str
     details: Mapping[str, float | int | bool | str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    fit: Fit | None = None
+
+
+class Measured(Observations):
+    """Observations that remember the cells that failed, so that a resumed run leaves them out."""
+
+    failed: Cells
 
 
 class Survey:
@@ -40,7 +42,8 @@ class Survey:
     ) -> None:
         self.shape = known.shape
         self.known = known
-        self.open = cells.without(known.rows, known.columns)
+        self._failed_before = known.failed if isinstance(known, Measured) else joined()
+        self.open = cells.without(known.rows, known.columns).without(*self._failed_before)
         self.budget_left = budget
         self.rounds_left = rounds
         self._measure = measure
@@ -74,27 +77,38 @@ class Survey:
         values = np.concatenate([np.empty(0), *(values for _, values in self._batches)])
         return *joined(*(cells for cells, _ in self._batches)), values
 
-    def observations(self) -> Observations:
+    def observations(self) -> Measured:
         """The known cells and the new ones. Of a mirrored pair, it holds the cell measured."""
         rows, columns, values = self.asked()
-        known = self.known
+        known, weights = self.known, None
         times = 1 if known.counts is None else known.counts
-        return known.with_cells(
+        if known.weights is not None:
+            weights = np.append((known.weights / times).repeat(times), np.ones(len(rows)))
+        table = Measured(
             np.append(known.rows.repeat(times), rows),
             np.append(known.columns.repeat(times), columns),
             np.append(known.values.repeat(times), values),
+            self.shape,
+            weights=weights,
+            labels=known.labels,
         )
+        failed = np.isnan(values)
+        table.form = known.form
+        table.failed = joined(self._failed_before, (rows[failed], columns[failed]))
+        return table
+
+    def entries(self) -> LocalEntries:
+        """The observations, with their mirror images if the table is symmetric, unweighted."""
+        table = self.observations()
+        return (mirrored(table) if self.open.symmetric else table).entries().with_weights(None)
 
 
 def _checked_values(returned: Any, count: int) -> Floats:
-    wanted = f"measure must return one real number for each of the {count:,} cells"
-    try:
-        if np.iscomplexobj(returned):
-            raise TypeError("complex numbers")
-        values = np.ma.filled(np.ma.array(returned, dtype=float, copy=True), np.nan)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{wanted} (NaN where it failed): {error}") from None
-    if returned is None or values.size != count or max(values.shape, default=1) != count:
+    values = checked_numbers(returned, "what measure returns")
+    if returned is None or values.size != count or max(values.shape) != count:
         found = "None" if returned is None else f"the shape {values.shape}"
-        raise InputError(f"{wanted}, but it returned {found}")
-    return np.asarray(values).reshape(count)
+        raise InputError(
+            f"measure must return one number for each of the {count:,} cells (NaN where it "
+            f"failed), but it returned {found}"
+        )
+    return values.astype(np.float64).reshape(count)
