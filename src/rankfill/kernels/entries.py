@@ -138,14 +138,15 @@ class Entries(ABC):
     def gathered(self) -> "LocalEntries":
         """The entries in this process's memory. Solvers ask this only of a small hold-out."""
 
-    def hold_out(self, share: float, seed: int = 0) -> tuple[Self, Self]:
+    def hold_out(self, share: float, seed: int = 0, risk: float = 1e-4) -> tuple[Self, Self]:
         """The entries kept, and about `share` of them held out, the same ones on any back end.
 
-        Mirrored cells stay together. Thin rows and columns, which might be emptied, are spared.
+        Mirrored cells stay together. A row or column is spared if the chance of emptying it would
+        be above `risk`.
         """
         keys = np.random.default_rng(seed).integers(2**32, size=max(self.shape), dtype=np.uint32)
         row_keys, column_keys = (
-            (keys[: len(counts)] | 1) * (share**counts < 1e-4)
+            (keys[: len(counts)] | 1) * (share**counts < risk)
             for counts in (self.row_counts, self.column_counts)
         )
         return self.split(row_keys, column_keys, share)

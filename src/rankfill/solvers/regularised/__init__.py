@@ -22,6 +22,7 @@ from rankfill.validation.trials import untried_uncertainty
 
 OPTIONS = frozenset({"rank", "start", "weights"})
 
+_RISK = 0.05  # A row that the hold-out empties falls back on its prior, so few need sparing.
 _LEAST_HELD = 5
 _MOST_HELD = 100_000
 
@@ -36,7 +37,8 @@ def solve(entries: Entries, settings: Settings) -> Fit:
     )
     row_scales, column_scales = units.row_scales * scale, units.column_scales
 
-    training, held = units.entries.hold_out(min(0.1, _MOST_HELD / entries.count), settings.seed)
+    share = min(0.1, _MOST_HELD / entries.count)
+    training, held = units.entries.hold_out(share, settings.seed, _RISK)
     if untried := held.count < _LEAST_HELD:
         training = held = units.entries  # Too few to spare: the priors alone hold the fit back.
     search = Search(Data.of(training), held.gathered(), settings)
@@ -59,10 +61,15 @@ def solve(entries: Entries, settings: Settings) -> Fit:
     left, right = outcome.state.estimate()
     left, right = left / row_scales[:, None], right / column_scales[:, None]
 
-    cells = search.held
-    back = 1 / (row_scales[cells.rows] * column_scales[cells.columns])
-    predictions = (back * search.predicted(trial.model) for trial in (best, effects))
-    errors = HeldOut(cells.rows, cells.columns, back * cells.values, *predictions)
+    if untried:
+        uncertainty = untried_uncertainty(entries.gathered())
+    else:
+        cells = search.held
+        back = 1 / (row_scales[cells.rows] * column_scales[cells.columns])
+        predictions = (back * search.predicted(trial.model) for trial in (best, effects))
+        errors = HeldOut(cells.rows, cells.columns, back * cells.values, *predictions)
+        hints = _line_hints(best.model, row_scales, column_scales)
+        uncertainty = calibrate(errors, entries, left, right, line_hints=hints)
     return Fit(
         left,
         right,
@@ -70,10 +77,20 @@ def solve(entries: Entries, settings: Settings) -> Fit:
         outcome.stop_reason,
         outcome.iterations,
         details={"model": "regularised", "penalty_factor": penalty},
-        uncertainty=untried_uncertainty(entries.gathered())
-        if untried
-        else calibrate(errors, entries, left, right),
+        uncertainty=uncertainty,
     )
+
+
+def _line_hints(
+    model: Model, row_scales: Floats, column_scales: Floats
+) -> list[tuple[Floats, Floats]]:
+    """The log of the error that the model expects in each row, and in each column."""
+    rows, columns = (
+        np.log(own.doubts + other.shares @ other.doubts + other.noise / own.precisions) / 2
+        for own, other in ((model.rows, model.columns), (model.columns, model.rows))
+    )
+    rows, columns = rows - np.log(row_scales), columns - np.log(column_scales)
+    return [(rows, 0 * columns), (0 * rows, columns)]
 
 
 def _start(settings: Settings, units: Units) -> Floats | None:
@@ -90,5 +107,5 @@ def _start(settings: Settings, units: Units) -> Floats | None:
 def _final_steps(data: Data, trial: Trial, penalty: float) -> Iterator[Step[Model]]:
     model = trial.model
     while True:
-        model, moved = swept(data, model, penalty)
+        model, moved = swept(data, model, penalty=penalty)
         yield Step(model, moved / max(trial.error, model.noise, model.least_noise / SETTLED))

@@ -84,8 +84,10 @@ def flat(
 
 def grown(model: Model, axes: Floats) -> Model:
     """The model with more column factors, along `axes`; the next sweep fits the rows to them."""
-    added = axes.shape[1]
-    strength = np.sqrt(_NEW_SHARE * model.noise / added)
+    squares = model.columns.shares @ axes**2
+    seen = squares > 1e-12 * np.mean(axes**2, axis=0)  # An axis may lie in empty columns alone.
+    added = int(seen.sum())
+    strength = np.sqrt(_NEW_SHARE * model.noise / max(added, 1))
 
     def side(old: Side, factors: Floats) -> Side:
         return replace(
@@ -96,11 +98,10 @@ def grown(model: Model, axes: Floats) -> Model:
             blur=np.pad(old.blur, (0, added)),
         )
 
-    squares = np.maximum(model.columns.shares @ axes**2, 1e-300)
     return replace(
         model,
         rows=side(model.rows, np.zeros((len(model.rows.means), added), np.float32)),
-        columns=side(model.columns, axes * np.sqrt(strength / squares)),
+        columns=side(model.columns, axes[:, seen] * np.sqrt(strength / squares[seen])),
     )
 
 
@@ -124,21 +125,24 @@ def residual_axes(data: Data, model: Model, count: int, generator: np.random.Gen
     return svd.right * by_column / model.columns.precisions[:, None]
 
 
-def swept(data: Data, model: Model, penalty: float | None = None) -> tuple[Model, float]:
+def swept(
+    data: Data, model: Model, *, penalty: float | None = None, least_noise: float = 0.0
+) -> tuple[Model, float]:
     """Update the rows, then the columns. Also gives the mean square by which the cells moved.
 
     With a `penalty`, the priors' precisions are multiplied by it, and no prior or noise is learned.
     """
+    least_noise = max(least_noise, model.least_noise)
     rows, row_move = solved(data.rows, model.rows, model.columns, penalty)
     model = replace(model, rows=rows)
     if penalty is None:
         losses = data.rows.entries.row_losses(*model.estimate(), model.columns.precisions)
-        rows = with_noise(data.rows, rows, model.columns, losses, model.least_noise)
+        rows = with_noise(data.rows, rows, model.columns, losses, least_noise)
     columns, column_move = solved(data.columns, model.columns, rows, penalty)
     model = replace(model, rows=rows, columns=columns)
     if penalty is None:
         losses = data.columns.entries.row_losses(*model.estimate()[::-1], rows.precisions)
-        columns = with_noise(data.columns, columns, rows, losses, model.least_noise / rows.noise)
+        columns = with_noise(data.columns, columns, rows, losses, least_noise / rows.noise)
         # The rows carry the common level of the noise.
         model = replace(
             model,

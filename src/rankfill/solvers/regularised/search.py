@@ -19,6 +19,7 @@ SETTLED = 3e-4  # a sweep that gains or moves less has done nothing;
 _WORTH_A_FACTOR = 5e-4  # the weakest factors go if together they gain less;
 _WORTH_GROWING = 4e-3  # factors are added again only after a round that gained more.
 _PENALTY_STEP = 1.5
+_LEAST_NOISE_SHARE = 0.3  # Of the median squared held-out error.
 
 
 @dataclass(frozen=True)
@@ -42,16 +43,14 @@ class Search:
         return predict(*model.estimate(), self.held.rows, self.held.columns)
 
     def effects(self, model: Model) -> Trial:
-        """Row and column effects alone, from the flat model. Later sweeps refine them."""
-        for _ in range(2):
-            model = swept(self.training, model)[0]
-        return self._scored(model)
+        """Row and column effects alone, from the flat model."""
+        return self._settled(model, math.inf)
 
     def factors(self, best: Trial, start: Floats | None) -> Trial:
         """Add factors, first along `start`, while the held-out error falls; keep the useful."""
         rank, shape = self.settings.rank, self.held.shape
         generator = np.random.default_rng(self.settings.seed)
-        most = rank or min(MAX_RANK, *shape)
+        most = rank or min(MAX_RANK, min(shape) - 1)
         while best.model.rank < most and best.error > best.model.least_noise:
             if out_of_time(self.settings) and best.model.rank:
                 break
@@ -75,7 +74,7 @@ class Search:
         chosen = 1.0
         for step in (_PENALTY_STEP, 1 / _PENALTY_STEP):
             while not out_of_time(self.settings) and abs(math.log(chosen)) < 2:
-                trial = self._scored(swept(self.training, best.model, chosen * step)[0])
+                trial = self._scored(swept(self.training, best.model, penalty=chosen * step)[0])
                 if trial.error >= (1 - _WORTH_A_FACTOR) * best.error:
                     break
                 best, chosen = trial, chosen * step
@@ -88,9 +87,13 @@ class Search:
 
         def steps(model: Model) -> Iterator[Step[Trial]]:
             errors: list[float] = []
+            least_noise = 0.0
             while True:
-                model, moved = swept(self.training, model)
-                trial = self._scored(model)
+                model, moved = swept(self.training, model, least_noise=least_noise)
+                residuals = self.held.values - self.predicted(model)
+                trial = Trial(model, self._mean_square(residuals))
+                # With factors to spare, the training residuals vanish whatever the noise is.
+                least_noise = _LEAST_NOISE_SHARE * float(np.median(residuals**2))
                 if trial.error <= min(errors, default=math.inf):
                     best = trial
                 errors.append(trial.error)
@@ -126,7 +129,7 @@ class Search:
 
 
 def _next_rank(rank: int) -> int:
-    """13, 29, 61, ...: with an effect, an offset and a weight, these fill whole vector registers."""
+    """13, 29, 61, ...: with an effect, an offset and a weight, they fill whole vectors."""
     width = 16
     while width - 3 < rank + max(2, rank // 5):
         width *= 2

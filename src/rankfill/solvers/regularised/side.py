@@ -16,7 +16,7 @@ from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
 
 _LARGEST_STEP = 10.0  # The most that one update multiplies or divides a prior variance by.
-_LEAST_GAIN = 1e-4  # The share of an average row's coordinate that its entries always decide.
+_INERTIA = 3e-3  # A prior variance stays put where the entries decide less of the coordinate.
 _NOISE_RANGE = 1e3  # The most that a row's noise variance lies below the common one.
 
 
@@ -67,6 +67,7 @@ class Lines:
     entries: Entries
     counts: Floats
     weights: Floats  # Each row's mean weight.
+    unit: float  # The mean weight of all entries, at which the noise is stated.
     logs: Floats  # The centred log counts, which the prior means may follow.
 
     @classmethod
@@ -78,13 +79,14 @@ class Lines:
         weights = np.divide(totals, counts, out=np.ones_like(counts), where=totals > 0)
         # An empty row is taken to be like the thinnest one, not to continue the trend.
         logs = np.log(np.maximum(counts, counts.min(where=counts > 0, initial=counts.max() + 1)))
-        return cls(entries, counts, weights, logs - logs.mean())
+        unit = float(np.average(weights, weights=counts))
+        return cls(entries, counts, weights, unit, logs - logs.mean())
 
 
 def solved(lines: Lines, own: Side, other: Side, penalty: float | None) -> tuple[Side, float]:
     """The rows' posterior given the columns, and the mean square by which the cells moved.
 
-    Without a `penalty`, which multiplies the prior's precision, the prior is updated too.
+    With a `penalty`, which multiplies the prior's precision, only the coordinates change.
     """
     loads = _loads(lines, own, other)
     design = other.coordinates.copy()
@@ -103,37 +105,35 @@ def solved(lines: Lines, own: Side, other: Side, penalty: float | None) -> tuple
         ridges=_outer(loads, echoes, design),
         shift=shift,
         offsets=other.coordinates[:, 0],
-        row_weights=own.precisions,
+        row_weights=own.precisions / lines.unit,
         column_weights=other.precisions,
     )
     coordinates = _times(solution, basis.T)
+    moment, shares = second_moment(design, other.shares), loads / loads.sum()
+    moved = float(np.sum(second_moment(coordinates - own.coordinates, shares) * moment))
+    if penalty is not None:
+        return replace(own, coordinates=coordinates), moved
 
     # In this basis the prior is the identity too, and the posterior covariances are diagonal.
-    moment = second_moment(design, other.shares)
     strengths, basis = _diagonalised(moment, root)
     signals = _outer(loads, strengths, design)
     variances = 1 / (1 + signals)
-    shares = loads / loads.sum()
-    side = replace(
-        own,
-        coordinates=coordinates,
-        blur=basis * (shares.astype(design.dtype) @ variances) @ basis.T,
-        doubts=_times(variances, strengths),
-        shares=shares,
-    )
-    moved = float(np.sum(second_moment(coordinates - own.coordinates, shares) * moment))
-    if penalty is not None:
-        return side, moved
-
     deviations = _times(coordinates - own.means, np.linalg.inv(basis).T)
-    floor = np.minimum(_LEAST_GAIN / (loads.mean() * strengths), 1)
-    covariance = _covariance(deviations, signals * variances) + np.diag(floor)
+    covariance = _covariance(deviations, signals * variances)
     signals += _outer(loads, np.diag(basis.T @ echo @ basis), design)
     traits = np.column_stack([np.ones(len(loads)), lines.logs]).astype(design.dtype)
     trend = _trend(traits, deviations, signals / (1 + signals)) @ basis.T
     trend[0, 1:] = 0  # A constant in a factor would only repeat the other side's effects.
-    means = own.means + _times(traits, trend)
-    return replace(side, means=means, covariance=basis @ covariance @ basis.T), moved
+    side = Side(
+        coordinates=coordinates,
+        means=own.means + _times(traits, trend),
+        covariance=basis @ covariance @ basis.T,
+        blur=basis * (shares.astype(design.dtype) @ variances) @ basis.T,
+        doubts=_times(variances, strengths),
+        precisions=own.precisions,
+        shares=shares,
+    )
+    return side, moved
 
 
 def with_noise(lines: Lines, own: Side, other: Side, losses: Floats, least: float) -> Side:
@@ -141,8 +141,9 @@ def with_noise(lines: Lines, own: Side, other: Side, losses: Floats, least: floa
 
     Rows differ in noise only as far as their residuals differ by more than chance.
     """
+    losses = losses / np.float64(lines.unit)
     freedoms = lines.counts / _inflations(lines, own, other)
-    common = max(losses.sum(dtype=np.float64) / freedoms.sum(), least)
+    common = max(losses.sum() / freedoms.sum(), least)
     excess = np.sum(np.square(losses / common - freedoms) - 2 * freedoms) / (freedoms @ freedoms)
     pull = 4 + 2 / max(excess, 1e-12)
     variances = (pull * common + losses) / (pull + freedoms)
@@ -156,7 +157,7 @@ def second_moment(block: Floats, shares: Floats) -> Floats:
 
 
 def _cell_precisions(lines: Lines, own: Side, other: Side) -> Floats:
-    return own.precisions * lines.weights / other.noise
+    return own.precisions * lines.weights / (lines.unit * other.noise)
 
 
 def _inflations(lines: Lines, own: Side, other: Side) -> Floats:
@@ -171,8 +172,10 @@ def _loads(lines: Lines, own: Side, other: Side) -> Floats:
 
 def _covariance(deviations: Floats, gains: Floats) -> Floats:
     """MacKay's update: the scatter of the posterior means, over the scatter that was expected."""
-    expected = np.sqrt(np.ones(len(gains), gains.dtype) @ gains + np.float64(1e-12))
-    ratios, turn = np.linalg.eigh(deviations.T @ deviations / np.outer(expected, expected))
+    inertia = np.full(gains.shape[1], _INERTIA * len(gains))
+    expected = np.sqrt(np.ones(len(gains), gains.dtype) @ gains + inertia)
+    scatter = deviations.T @ deviations + np.diag(inertia)
+    ratios, turn = np.linalg.eigh(scatter / np.outer(expected, expected))
     return turn * np.clip(ratios, 1 / _LARGEST_STEP, _LARGEST_STEP) @ turn.T
 
 
