@@ -28,6 +28,7 @@ class Frame:
             self.data = nw.from_native(data, eager_only=True)
         except TypeError:
             raise InputError(f"a data frame in memory is needed here, not {type(data)}") from None
+        self.kind = "polars" if self.index is None else "pandas"
         self._keys = self.data.columns
         self.names = list(self._keys if self._header is None else self._header)
         self.titles = [label_text(name) for name in self.names]

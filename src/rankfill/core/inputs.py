@@ -2,7 +2,6 @@
 
 import os
 import sys
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,10 +32,8 @@ def as_observations(data: Any, *, labels: Any = None) -> Observations:
         return _from_sparse(data)
     table = checked_numbers(data, "the data")
     if hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray):  # np.ma loads on first use.
-        return from_dense(table).presented(partial(_masked, dtype=table.dtype), ())
-    if table.dtype == np.float32:
-        return from_dense(table).presented(partial(np.asarray, dtype=np.float32), ())
-    return from_dense(table)
+        return from_dense(table, Labels(kind="masked"))
+    return from_dense(table, Labels(kind="float32") if table.dtype == np.float32 else None)
 
 
 def is_frame(data: Any) -> bool:
@@ -60,10 +57,6 @@ def from_dense(table: Floats, labels: Labels | None = None) -> Observations:
     rows = np.repeat(np.arange(height, dtype=np.int32), counts)
     flat -= np.multiply(rows, width, dtype=np.intp)
     return Observations(rows, flat, values, (height, width), labels=labels)
-
-
-def _masked(dense: Floats, dtype: Any) -> Any:
-    return np.ma.masked_invalid(dense.astype(dtype, copy=False), copy=False)
 
 
 def _from_sparse(matrix: Any) -> Observations:

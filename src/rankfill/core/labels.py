@@ -30,6 +30,8 @@ class Labels:
 
     `rows` and `columns` have one label each, which is a tuple where it takes several titles to
     tell them apart. `side` has every label column of a wide table, whether or not `rows` uses it.
+    `kind` is the type that a whole table is given back in: "array", "float32", "masked", "pandas"
+    or "polars". By default it is an array without labels, and a Polars frame with them.
     """
 
     rows: Objects | None = None
@@ -39,6 +41,7 @@ class Labels:
     value_title: str = "value"
     side: tuple[LabelColumn, ...] = ()
     long: bool = False
+    kind: str | None = None
 
     @property
     def label_columns(self) -> tuple[LabelColumn, ...]:
@@ -73,6 +76,7 @@ class Labels:
             "titles": [list(self.row_titles), list(self.column_titles), self.value_title],
             "side": [[place, title, _encode_all(cells)] for place, title, cells in self.side],
             "long": self.long,
+            "kind": self.kind,
         }
 
     @classmethod
@@ -87,9 +91,8 @@ class Labels:
             for place, title, cells in record["side"]
         )
         row_titles, column_titles, value = record["titles"]
-        return cls(
-            rows, columns, tuple(row_titles), tuple(column_titles), value, side, record["long"]
-        )
+        titles = tuple(row_titles), tuple(column_titles), value
+        return cls(rows, columns, *titles, side, record["long"], record["kind"])
 
     @cached_property
     def _row_index(self) -> dict[Any, int]:

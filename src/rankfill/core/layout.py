@@ -103,7 +103,7 @@ class Wide(NamedTuple):
     doubtful: list[int]
 
 
-def find_long(sample: Sample, *, forced: bool = False) -> Long | None:
+def find_long(sample: Sample, *, forced: bool = False, weight: int | None = None) -> Long | None:
     """The long reading of a table, if it has a likely one or is `forced` to."""
     names, height = sample.names, len(sample.numbers)
     if len(names) < 3:
@@ -113,7 +113,7 @@ def find_long(sample: Sample, *, forced: bool = False) -> Long | None:
     loose = [k for k in loose if forced or (sample.is_key(k) and not sample.indexed)]
     candidates = sorted(firm, key=lambda k: not titles.is_axis(names[k]))[:6] + loose
     pair, distinct = _crossing_pair(sample, candidates)
-    rest = [k for k in range(len(names)) if k not in firm]
+    rest = [k for k in range(len(names)) if k not in firm and k != weight]
     if pair is None:
         # Keys need not cross in a tiny table, nor in the first lines of a huge one.
         huge = len(names) == 3 and height >= 1000 and sample.counts[rest].min(initial=1) == height

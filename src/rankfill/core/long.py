@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -46,11 +45,8 @@ def from_long(
     others = (
         [] if average_repeats else [(frame.titles[k], partial(frame.series, k)) for k in unused]
     )
-    found = long_observations(rows, columns, values, weights, frame.titles[roles[2][0]], others)
-    if frame.index is None:
-        return found
-    form = partial(_pandas_table, nw.get_native_namespace(frame.data).__name__, found.labels)
-    return found.presented(form, ())
+    title = frame.titles[roles[2][0]]
+    return long_observations(rows, columns, values, weights, title, others, frame.kind)
 
 
 def check_roles(roles: Sequence[Sequence[int]], width: int) -> list[int]:
@@ -70,9 +66,11 @@ def long_observations(
     weights: Floats | None,
     value_title: str,
     unused: Iterable[tuple[str, Callable[[], nw.Series[Any]]]],
+    kind: str = "polars",
 ) -> Observations:
     """The table of these lines. Repeats of a cell must agree in each `unused` column."""
-    labels = Labels(rows.labels, columns.labels, rows.titles, columns.titles, value_title, (), True)
+    titles = rows.titles, columns.titles, value_title
+    labels = Labels(rows.labels, columns.labels, *titles, long=True, kind=kind)
     shape = len(rows.labels), len(columns.labels)
     found = Observations(
         rows.positions, columns.positions, values, shape, weights=weights, labels=labels
@@ -176,18 +174,3 @@ def _mapped(table: NDArray[np.int32], codes: Integers) -> Integers:
         chunk = codes[start : start + _CHUNK].astype(np.intp, copy=False)
         table.take(chunk, out=result[start : start + _CHUNK], mode="clip")
     return result
-
-
-def _pandas_table(library: str, labels: Labels, dense: Floats) -> Any:
-    pandas = import_module(library)
-    index, columns = (
-        pandas.MultiIndex.from_tuples(list(axis), names=titles)
-        if len(titles) > 1
-        else pandas.Index(list(axis), name=titles[0])
-        for axis, titles in (
-            (labels.rows, labels.row_titles),
-            (labels.columns, labels.column_titles),
-        )
-        if axis is not None
-    )
-    return pandas.DataFrame(dense, index=index, columns=columns)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from rankfill.core.errors import InputError
 from rankfill.core.labels import Labels, Objects, as_objects, label_text
 from rankfill.core.limits import check_size
+from rankfill.core.tabulate import tabulate
 from rankfill.kernels.arrays import Floats, Integers
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.pattern import Pattern, sort_entries
@@ -27,7 +28,7 @@ class Observations:
     repeats). `notes` says how the table was read.
     """
 
-    form: Form | None = None  # Turns a dense array into the type that the data came in.
+    form: Form | None = None  # Rebuilds the source more exactly than its labels alone can.
     notes: tuple[str, ...] = ()
 
     def __init__(
@@ -147,17 +148,8 @@ class Observations:
         return other
 
     def restore(self, dense: Floats) -> Any:
-        """A whole table of this shape in the type, labels and order that the data came in.
-
-        Labelled data that came from no frame become a wide Polars frame.
-        """
-        if self.form is not None:
-            return self.form(dense)
-        if self.row_labels is None and self.column_labels is None:
-            return dense
-        from rankfill.core.tabulate import polars_table
-
-        return polars_table(self.labels, dense)
+        """A whole table of this shape in the type, labels and order that the data came in."""
+        return tabulate(self.labels, dense) if self.form is None else self.form(dense)
 
     def entries(self, weights: Floats | None = None) -> LocalEntries:
         """The cells as solvers take them, with their own weights unless others are given."""

@@ -1,6 +1,7 @@
 """Wide data frames as Observations, and back."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from rankfill.core.errors import InputError
@@ -9,17 +10,20 @@ from rankfill.core.inputs import from_dense
 from rankfill.core.labels import LabelColumn, Labels, as_objects, label_text, wide_labels
 from rankfill.core.layout import find_columns, find_labels, find_long
 from rankfill.core.observations import Observations
+from rankfill.kernels.arrays import Floats
 
 
 def from_wide(data: Any, labels: Any) -> Observations:
     """The cells of a frame with one line a row. `labels` names its label columns."""
     frame = Frame(data)
     places = _label_places(frame) if labels is None else find_columns(labels, frame.names, "labels")
-    return wide_observations(frame, places)
+    table, described = wide_table(frame, places)
+    form = frame.form(sorted(set(range(len(frame.names))) - set(places)))
+    return from_dense(table, described).presented(form, ())
 
 
-def wide_observations(frame: Frame, label_places: Sequence[int]) -> Observations:
-    """The cells of all the columns but the label columns."""
+def wide_table(frame: Frame, label_places: Sequence[int]) -> tuple[Floats, Labels]:
+    """The numbers in all the columns but the label columns, and their labels."""
     places = sorted(set(range(len(frame.names))) - set(label_places))
     if not places:
         raise InputError("the table has no column of numbers")
@@ -28,8 +32,7 @@ def wide_observations(frame: Frame, label_places: Sequence[int]) -> Observations
     if frame.index is not None and (frame.indexed or not side):
         titles = tuple(label_text(name) or "row" for name in frame.index.names)
         labels = Labels(as_objects(frame.index), labels.columns, titles)
-    table = frame.numbers(places, labels.rows)
-    return from_dense(table, labels).presented(frame.form(places), ())
+    return frame.numbers(places, labels.rows), replace(labels, kind=frame.kind)
 
 
 def _label_places(frame: Frame) -> list[int]:

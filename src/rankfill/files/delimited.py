@@ -1,0 +1,89 @@
+"""Text with separators, such as CSV and TSV, as lines of cells."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from rankfill.core.errors import InputError
+from rankfill.files.options import ReadOptions
+
+Line = tuple[int, list[str]]  # Its number in the file, counted from 1, and its cells.
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_ENCODINGS = re.split(
+    " ",
+    "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp932 gb18030 cp949",
+)
+_NUMBER = re.compile(r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*")
+
+
+@dataclass(frozen=True)
+class Delimited:
+    """A text file in UTF-8, and how it was written."""
+
+    content: bytes
+    separator: str
+    encoding: str  # Of the original.
+
+    def lines(self) -> Iterator[Line]:
+        """Each line's cells, which are none for a blank line."""
+        reader = csv.reader(
+            _text(self.content), delimiter=self.separator, skipinitialspace=True, strict=True
+        )
+        number = 1
+        try:
+            for cells in reader:
+                yield number, cells
+                number = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(
+                f"line {number} has a quotation mark that is not closed at the end of its cell, "
+                f"or a cell that is too long ({error}); correct the line"
+            ) from error
+
+
+def open_delimited(content: bytes, options: ReadOptions) -> Delimited:
+    """Decode the text and find its separator."""
+    encoding = "utf-8"
+    if options.encoding or not content.isascii() or b"\0" in content[:1000]:
+        import chardet  # Loading it takes longer than reading most tables.
+
+        guess = (
+            options.encoding
+            or chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)[
+                "encoding"
+            ]
+        )
+        try:
+            encoding = codecs.lookup(guess or "utf-8").name
+            content = content.decode(encoding).removeprefix("\ufeff").encode()
+        except (LookupError, UnicodeError) as error:
+            raise InputError(
+                f"it cannot be read as text ({error}); if it is text, name its --encoding"
+            ) from error
+    return Delimited(content, options.delimiter or _find_separator(content), encoding)
+
+
+def _text(content: bytes) -> io.TextIOWrapper:
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
+
+
+def _find_separator(content: bytes) -> str:
+    """The one that splits the first lines into the most numbers, or else the most evenly."""
+    lines = [line[:5000].rstrip("\r\n") for line in islice(filter(str.strip, _text(content)), 60)]
+    scores: dict[str, tuple[int, int]] = {}
+    for separator in SEPARATORS:
+        rows = [next(csv.reader([x], delimiter=separator, skipinitialspace=True)) for x in lines]
+        if split := [row for row in rows if len(row) > 1]:
+            numbers = sum(_NUMBER.fullmatch(cell) is not None for row in split for cell in row)
+            even = max(Counter(map(len, split)).values())
+            # Labels hold spaces too, so spaces separate only numbers, and where nothing else does.
+            others = max((count for _, count in scores.values()), default=0)
+            if separator != " " or 2 * others < even <= numbers:
+                scores[separator] = numbers, even
+    return max(scores, key=scores.__getitem__, default=",")

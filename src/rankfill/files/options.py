@@ -1,0 +1,68 @@
+"""What a user can say about how to read a file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from rankfill.core.errors import InputError
+
+Column = str | int  # A name, or a place counted from 1.
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """Whatever is None is found from the file. See `rankfill.read` for the meanings."""
+
+    layout: Literal["wide", "long"] | None = None
+    labels: int | str | Sequence[Column] | None = None
+    row: Column | Sequence[Column] | None = None
+    column: Column | Sequence[Column] | None = None
+    value: Column | None = None
+    weight: Column | None = None
+    average_repeats: bool = False
+    header: bool | None = None
+    skip: int | None = None
+    missing: str | float | Sequence[str | float] = ()
+    sheet: str | int | None = None
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.layout not in (None, "wide", "long"):
+            raise InputError(f"the layout is wide or long, not {self.layout!r}")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"the decimal mark is '.' or ',', not {self.decimal!r}")
+        if self.skip is not None and not (isinstance(self.skip, int) and self.skip >= 0):
+            raise InputError(f"skip is a number of lines, not {self.skip!r}")
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise InputError(
+                f"the separator is one character, tab or space: not {self.separator!r}"
+            )
+        if self.is_wide and self.is_long:
+            raise InputError(
+                "--wide and --labels are for wide tables, and --long, --row, --column, --value "
+                "and --weight for long ones; give one kind only"
+            )
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether the options say that the table is wide."""
+        return self.layout == "wide" or self.labels is not None
+
+    @property
+    def is_long(self) -> bool:
+        """Whether the options say that the table is long."""
+        roles = self.row, self.column, self.value, self.weight
+        return self.layout == "long" or any(role is not None for role in roles)
+
+    @property
+    def delimiter(self) -> str | None:
+        """The separator as a character."""
+        return {"tab": "\t", "\\t": "\t", "space": " "}.get(self.separator or "", self.separator)
+
+    @property
+    def missing_spellings(self) -> list[str]:
+        """The further spellings of a missing value."""
+        given = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
+        return [str(spelling).strip() for spelling in given]

@@ -1,0 +1,80 @@
+"""Files whose columns are known by name, such as measuring sheets and lists of cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rankfill.core.errors import InputError
+from rankfill.files.atomic import PathLike
+from rankfill.files.grid import Grid, check_widths, source_grid
+from rankfill.files.numbers import read_numbers
+from rankfill.files.options import ReadOptions
+from rankfill.files.source import naming, open_source
+from rankfill.kernels.arrays import Floats
+
+_TOP = 200  # The header is sought among this many lines.
+
+
+@dataclass(frozen=True)
+class Records:
+    """The lines under a header that are not blank. `places` has the named columns found."""
+
+    grid: Grid
+    places: dict[str, int]
+    options: ReadOptions
+
+    def __len__(self) -> int:
+        return len(self.grid)
+
+    @property
+    def lines(self) -> list[int]:
+        """Each record's line number in the file."""
+        return self.grid.lines.tolist()
+
+    def text(self, name: str) -> list[str]:
+        """A column's cells, which are all blank if the file has no such column."""
+        if name not in self.places:
+            return [""] * len(self)
+        return self.grid.column(self.places[name]).to_list()
+
+    def numbers(self, name: str) -> tuple[Floats, list[tuple[int, str, str]]]:
+        """A column with NaN for missing, and the line, text and fault of each cell left unread.
+
+        A fault follows the text in a sentence: "which is not a number; correct it...".
+        """
+        cells = self.grid.column(self.places[name])
+        found = read_numbers(cells, self.options, self.grid.separator)
+        bad = [(int(self.grid.lines[at]), cells[at]) for at in found.bad.tolist()]
+        return found.values, [(line, text, found.fault(text)) for line, text in bad]
+
+
+def read_records(
+    path: PathLike,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    options: ReadOptions | None = None,
+) -> Records:
+    """The records under the first line that has all the `required` names, in any case."""
+    options = options or ReadOptions()
+    with naming(path):
+        grid = source_grid(open_source(path), options)
+        if (found := find_records(grid, required, optional, options)) is None:
+            names = ", ".join(required)
+            raise InputError(f"no line names the columns {names}; put these names above them")
+    return found
+
+
+def find_records(
+    grid: Grid, required: Sequence[str], optional: Sequence[str], options: ReadOptions
+) -> Records | None:
+    """See `read_records`; None if no line has those names."""
+    for row in range(min(len(grid), _TOP)):
+        names = [name.casefold() for name in grid.row(row)]
+        if all(name.casefold() in names for name in required):
+            found = [name for name in (*required, *optional) if name.casefold() in names]
+            for name in (name for name in found if names.count(name.casefold()) > 1):
+                raise InputError(f"line {grid.lines[row]} names two columns {name}; rename one")
+            body = grid.between(row + 1)
+            check_widths(grid, row, body)
+            places = {name: names.index(name.casefold()) for name in found}
+            return Records(body.keeping(body.filled().any(axis=1)), places, options)
+    return None

@@ -1,0 +1,124 @@
+"""A file's bytes and format, whatever its name, packed or on standard input."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rankfill.core.errors import InputError
+from rankfill.files.atomic import PathLike
+
+MAX_BYTES = 4 << 30  # Of text, after unpacking.
+MAX_CELLS = 500_000_000  # Of a text file or a sheet: its lines times its widest line.
+
+PACKERS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
+_PACKED = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
+_FORMATS = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\x93NUMPY": "npy"}
+_FOREIGN = {
+    b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file; save it as .xlsx with no password",
+    b"%PDF": "a PDF document, not a table; save the table as CSV",
+    b"SQLite format": "a database, such as a campaign, not a table; export the table first",
+    b"\x89HDF": "an HDF5 file; save the table as CSV, Parquet or .npy",
+    b"ARROW1": "an Arrow file; save the table as Parquet",
+    b"\x28\xb5\x2f\xfd": "packed with Zstandard; unpack it first",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """`data` is the content, or the path of a binary file that need not be held in memory."""
+
+    format: str  # text, xlsx, parquet, npy or mtx
+    data: bytes | Path
+
+    @property
+    def content(self) -> bytes:
+        """All the bytes."""
+        return self.data if isinstance(self.data, bytes) else self.data.read_bytes()
+
+    @property
+    def file(self) -> io.BytesIO | Path:
+        """Something that a library can open."""
+        return io.BytesIO(self.data) if isinstance(self.data, bytes) else self.data
+
+
+def source_name(path: PathLike) -> str:
+    """How messages name a file."""
+    return "standard input" if os.fspath(path) == "-" else os.fspath(path)
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Put the file's name before any complaint about it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source_name(path)}: {error}") from error.__cause__
+    except OSError as error:
+        reason = (error.strerror or str(error)).lower()
+        raise InputError(f"{source_name(path)} cannot be read: {reason}") from error
+
+
+def open_source(path: PathLike) -> Source:
+    """The file, with "-" for standard input. A folder stands for the Parquet files in it."""
+    if os.fspath(path) == "-":
+        content = _read_within_limit(sys.stdin.buffer)
+    elif (path := Path(path).expanduser()).is_dir():
+        return Source("parquet", path)
+    else:
+        with path.open("rb") as file:
+            if path.is_file():
+                if (kind := _format(file.read(6))) in ("parquet", "npy"):
+                    return Source(kind, path)
+                _check_bytes(path.stat().st_size)
+                content = path.read_bytes()
+            else:
+                content = _read_within_limit(file)
+    for magic, packer in _PACKED.items():
+        if content.startswith(magic):
+            try:
+                content = _read_within_limit(packer.open(io.BytesIO(content)))
+            except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+                raise InputError(f"it is cut short or damaged ({error}); get it again") from error
+    if not content:
+        raise InputError("the file is empty")
+    for magic, reason in _FOREIGN.items():
+        if content.startswith(magic):
+            raise InputError(f"it is {reason}")
+    return Source(_format(content[:64]), content)
+
+
+def check_cells(lines: int, width: int) -> None:
+    """Refuse a grid past the limit, before it is laid out."""
+    if lines * width > MAX_CELLS:
+        raise InputError(
+            f"{lines:,} lines of up to {width:,} cells are past the limit of {MAX_CELLS:,} cells; "
+            "clear any stray cells, or list the measured cells in a long Parquet file"
+        )
+
+
+def _format(start: bytes) -> str:
+    if start.lstrip(b"\xef\xbb\xbf \t\r\n").lower().startswith(b"%%matrixmarket"):
+        return "mtx"
+    return next((kind for magic, kind in _FORMATS.items() if start.startswith(magic)), "text")
+
+
+def _read_within_limit(file: Any) -> bytes:
+    content = io.BytesIO()
+    while piece := file.read(1 << 24):
+        _check_bytes(content.tell() + len(piece))
+        content.write(piece)
+    return content.getvalue()
+
+
+def _check_bytes(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"it is past the limit of {MAX_BYTES >> 30} GiB; use a Parquet file")
