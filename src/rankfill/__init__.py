@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rankfill.api.diagnose import diagnose as diagnose
     from rankfill.api.leverage import leverage_scores as leverage_scores
     from rankfill.api.rank import estimate_rank as estimate_rank
+    from rankfill.api.replay import replay as replay
     from rankfill.api.suggest import suggest as suggest
     from rankfill.campaign.campaign import Campaign as Campaign
     from rankfill.core.errors import InputError as InputError
@@ -32,6 +33,7 @@ _HOMES = {
     "leverage_scores": "api.leverage",
     "load": "api.completion",
     "read": "files.read",
+    "replay": "api.replay",
     "suggest": "api.suggest",
 }
 __all__ = list(_HOMES)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
@@ -30,25 +31,41 @@ class Svd(NamedTuple):
 
 def factor_svd(left: Floats, right: Floats) -> Svd:
     """The SVD of `left @ right.T`, with each left vector's largest element positive."""
-    left_basis, left_core = np.linalg.qr(left)
-    right_basis, right_core = np.linalg.qr(right)
+    left_basis, left_core = _basis_and_core(left)
+    right_basis, right_core = _basis_and_core(right)
     u, values, vt = np.linalg.svd(left_core @ right_core.T, full_matrices=False)
     u, v = left_basis @ u, right_basis @ vt.T
     signs = np.where(u[np.abs(u).argmax(axis=0), np.arange(u.shape[1])] < 0, -1, 1).astype(u.dtype)
     return Svd(u * signs, values, v * signs)
 
 
+def start_basis(left: Floats, right: Floats, rank: int, generator: np.random.Generator) -> Floats:
+    """The leading right singular vectors of an earlier fit, made up to `rank` with random ones."""
+    known = factor_svd(left, right).right[:, :rank]
+    more = generator.standard_normal((len(right), rank - known.shape[1]))
+    return orthonormal(np.hstack([known, more]))
+
+
 def orthonormal(block: Floats) -> Floats:
     """An orthonormal basis of a tall block's columns, in their order."""
+    return _basis_and_core(block)[0]
+
+
+def _basis_and_core(block: Floats) -> tuple[Floats, Floats]:
+    """The QR decomposition."""
     # A Cholesky factor is several times faster than Householder QR, but squares the condition.
-    gram = (block.T @ block).astype(np.float64)
-    lengths = np.sqrt(np.diag(gram))
-    if block.shape[1] and lengths.min() > 0:
+    with np.errstate(all="ignore"):
+        gram = (block.T @ block).astype(np.float64)
+        lengths = np.sqrt(np.diag(gram))
         gram /= np.outer(lengths, lengths)
-        if np.linalg.eigvalsh(gram)[0] > 1e-3:
-            mix = np.linalg.inv(np.linalg.cholesky(gram)).T / lengths[:, None]
-            return block @ mix.astype(block.dtype)
-    return np.linalg.qr(block)[0]
+    sound = (
+        gram.size and np.isfinite(gram).all() and lengths.min() > np.finfo(block.dtype).tiny ** 0.4
+    )
+    if not (sound and np.linalg.eigvalsh(gram)[0] > 1e-2):
+        return np.linalg.qr(block)
+    core = np.linalg.cholesky(gram).T
+    mix = np.linalg.inv(core) / lengths[:, None]
+    return block @ mix.astype(block.dtype), (core * lengths).astype(block.dtype)
 
 
 def operator_svd(
@@ -89,10 +106,11 @@ def truncated_svd(
     *,
     tolerance: float = 1e-6,
     limit: int = 100,
+    dtype: DTypeLike = np.float64,
 ) -> Svd:
     """The leading `rank` triplets of the entries, with zeros in the unobserved cells."""
     width = min(rank + max(6, rank // 2), *entries.shape)
-    start = generator.standard_normal((entries.shape[1], width))
+    start = (generator.random((entries.shape[1], width)) - 0.5).astype(dtype)
     return operator_svd(
         entries.times, entries.T.times, start, wanted=rank, tolerance=tolerance, limit=limit
     ).truncated(rank)

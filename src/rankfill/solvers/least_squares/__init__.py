@@ -1,48 +1,59 @@
 """The method "least-squares": the best fit of a fixed rank, with no penalty left in it."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from rankfill.core.driver import iterate
+from rankfill.core.driver import Outcome
 from rankfill.core.fit import Fit
-from rankfill.core.freedom import used_freedom
-from rankfill.core.scaling import equilibrating_factors, unit_of
+from rankfill.core.scaling import in_own_unit
 from rankfill.core.settings import Settings
+from rankfill.core.svd import start_basis
+from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
-from rankfill.solvers.least_squares.fixed_rank import fit_rank
-from rankfill.solvers.least_squares.search import Found, search
+from rankfill.solvers.least_squares.exact import exact_factors
+from rankfill.solvers.least_squares.fixed_rank import Run
+from rankfill.solvers.least_squares.progress import Factors
+from rankfill.solvers.least_squares.search import find_rank
+from rankfill.solvers.least_squares.thin import settled
 
 OPTIONS = frozenset({"rank", "start", "weights"})
 
 
-def _search(entries: Entries, settings: Settings) -> Found:
-    entries = entries.scaled(1 / unit_of(entries))
-    rows, columns = equilibrating_factors(entries)
-    steps = search(entries.scaled(rows, columns), np.random.default_rng(settings.seed))
-    return iterate(
-        steps, replace(settings, max_iterations=None), stage="rank", tolerance=0, limit=300
-    ).state
-
-
 def solve(entries: Entries, settings: Settings) -> Fit:
     """Minimise the weighted squared error on the entries."""
-    rank = settings.rank or len(_search(entries, settings).svd.values)
-    unit = unit_of(entries)
-    scaled = entries.scaled(1 / unit)
-    wide = entries.shape[0] < entries.shape[1]
-    run = fit_rank(
-        scaled.T if wide else scaled, rank, settings, np.random.default_rng(settings.seed)
-    )
-    left, right = (factor.astype(np.float64) for factor in run.state[:: -1 if wide else 1])
-    return Fit(left * unit, right, rank, run.stop_reason, run.iterations)
+    problem = _Problem(entries, settings)
+    entries, run, rank = problem.entries, problem.run, settings.rank
+    if (earlier := settings.start) is not None:
+        rank = rank or max(earlier.rank, 1)
+        start = start_basis(*problem.oriented(earlier.left, earlier.right), rank, run.generator)
+        return problem.fit(run.fit(entries, rank, start))
+    if rank is None:
+        found = find_rank(entries, settings, run.generator)
+        if found.fit.exact:
+            return problem.fit(run.polish(found.rescaled, found.fit.svd.right[:, : found.rank]))
+        rank = found.rank
+    return problem.fit(run.fit(entries, rank, None))
 
 
 def exact_fit(entries: Entries, settings: Settings) -> Fit | None:
-    """The fit, if the entries are exactly low-rank."""
-    found = _search(entries, settings)
-    rank = settings.rank or len(found.svd.values)
-    if not (found.exact or settings.rank) or used_freedom(entries, rank) >= entries.count:
-        return None
-    fit = solve(entries, replace(settings, rank=rank))
-    return fit if entries.loss(fit.left, fit.right) < 1e-9 * entries.row_squares().sum() else None
+    """The fit, if the entries are exactly low-rank and it reproduces held-out cells."""
+    problem = _Problem(entries, settings)
+    outcome = exact_factors(problem.entries, problem.run)
+    return None if outcome is None else problem.fit(outcome)
+
+
+class _Problem:
+    """The entries in their own unit, and tall: variable projection eliminates the rows."""
+
+    def __init__(self, entries: Entries, settings: Settings) -> None:
+        # A transpose does not keep its source alive, and the solver needs both.
+        self.source, self.unit = in_own_unit(entries)
+        self.wide = entries.shape[0] < entries.shape[1]
+        self.entries = self.source.T if self.wide else self.source
+        self.run = Run(settings, np.random.default_rng(settings.seed))
+
+    def oriented(self, left: Floats, right: Floats) -> Factors:
+        return (right, left) if self.wide else (left, right)
+
+    def fit(self, outcome: Outcome[Factors]) -> Fit:
+        left, right = self.oriented(*settled(self.entries, *outcome.state))
+        return Fit(left * self.unit, right, left.shape[1], outcome.stop_reason, self.run.iterations)

@@ -9,9 +9,7 @@ from rankfill.core.driver import Step
 from rankfill.core.svd import operator_svd
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
-from rankfill.solvers.least_squares.progress import goal, product_norm
-
-Factors = tuple[Floats, Floats]
+from rankfill.solvers.least_squares.progress import Factors, goal, product_norm
 
 # Steps shorter than this drown in the rounding of float32.
 _SINGLE_FLOOR = 3e-6
@@ -29,7 +27,7 @@ def spectral_start(entries: Entries, rank: int, generator: np.random.Generator) 
 
 
 def sweeps(
-    entries: Entries, right: Floats, tolerance: float | None, *, warm: bool = False
+    entries: Entries, right: Floats, tolerance: float | None, cold: bool
 ) -> Iterator[Step[Factors]]:
     """Sweep from the basis `right`, and end if progress is slow.
 
@@ -39,7 +37,7 @@ def sweeps(
     share = entries.count / (height * width)
     rate = _sweep_rate(entries, rank)
     relaxation = 1 + min(1.2 * rate, 0.5)
-    ridge = 0.0 if warm else rate
+    ridge = rate if cold else 0.0
     # Lines with too few entries wander freely, and move no others.
     fixed = entries.column_counts > rank
     watched = slice(None) if fixed.all() or not fixed.any() else fixed

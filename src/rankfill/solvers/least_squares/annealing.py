@@ -6,30 +6,35 @@ large ones carry almost no bias, so neither few entries nor a high condition num
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rankfill.core.driver import Step
 from rankfill.core.freedom import used_freedom
-from rankfill.core.svd import Svd, factor_svd, operator_svd
+from rankfill.core.svd import Svd, factor_svd, operator_svd, truncated_svd
 from rankfill.kernels.entries import Entries
 from rankfill.solvers.least_squares.projection import Point, descend
 
-SHRINK = 0.88
-EDGE = 1.0
-FLOOR = 0.03
-ITS = 6
-AMPLE = 3
+_SHRINK = 0.88
+# A component at zero could never grow again, so each keeps this share of ε.
+_FLOOR = 0.03
+# With this many entries a degree of freedom, one sweep keeps up with the level.
+_AMPLE = 3
+_GRADIENT_STEPS = 6
+_VANISHED = 1e-7
 
 
 @dataclass(frozen=True)
 class Annealed:
-    """A fit at one level of the penalty. `edge` is the spectral norm of residuals like its own."""
+    """A fit at one level. `edge` is the spectral norm of noise as large as its residuals."""
 
     svd: Svd
     level: float
     share: float
     loss: float
+    first_loss: float
     edge: float
 
     @property
@@ -37,15 +42,27 @@ class Annealed:
         """The number of components that stand above the penalty."""
         return int((self.svd.values > 0.5 * self.level / self.share).sum())
 
+    @property
+    def exact(self) -> bool:
+        """Whether the residual has vanished."""
+        return self.loss <= _VANISHED**2 * self.first_loss
+
+
+def anneal(entries: Entries, rank: int, generator: np.random.Generator) -> Iterator[Step[Annealed]]:
+    """Fits of one width at falling levels. The residual is zero once the penalty has faded."""
+    fit = begin(entries, rank, generator)
+    while True:
+        fit = cooled(entries, fit)
+        yield Step(fit, 0.0 if fit.exact or fit.level < 0.01 * fit.edge else math.inf)
+
 
 def begin(entries: Entries, width: int, generator: np.random.Generator) -> Annealed:
-    """The start: leading singular vectors, at the level where the first component enters."""
-    start = generator.standard_normal((entries.shape[1], width))
-    svd = operator_svd(entries.times, entries.T.times, start, wanted=0, tolerance=-1, limit=3)
+    """The leading singular vectors, at the level where the first component enters."""
+    svd = truncated_svd(entries, width, generator, limit=3, dtype=np.float32)
     share = entries.count / (entries.shape[0] * entries.shape[1])
-    loss = float(entries.row_squares().sum())
+    loss = entries.loss(svd.left[:, :0], svd.right[:, :0])
     level = float(svd.values[0]) or 1.0
-    return Annealed(svd._replace(values=svd.values / share / 2), level, share, loss, level)
+    return Annealed(svd._replace(values=svd.values / share / 2), level, share, loss, loss, level)
 
 
 def widened(
@@ -56,32 +73,33 @@ def widened(
     extra = operator_svd(
         lambda block: entries.residual_times(left, right, block),
         lambda block: entries.T.residual_times(right, left, block),
-        generator.standard_normal((len(right), width - right.shape[1])),
-        wanted=0,
-        tolerance=-1,
+        generator.standard_normal((len(right), width - right.shape[1])).astype(right.dtype),
+        wanted=1,
         limit=3,
     )
     more_left, more_right = extra._replace(values=extra.values / fit.share / 4).balanced()
     svd = factor_svd(np.hstack([left, more_left]), np.hstack([right, more_right]))
-    return Annealed(svd, fit.level, fit.share, fit.loss, fit.edge)
+    return replace(fit, svd=svd)
 
 
 def cooled(entries: Entries, fit: Annealed) -> Annealed:
     """The fit at the next level, which falls faster when the residual does."""
-    level = min(SHRINK * fit.level, max(EDGE * fit.edge, 0.1 * fit.level))
+    level = min(_SHRINK * fit.level, max(2 * fit.edge, 0.1 * fit.level))
     if level < 0.25 * fit.edge:
         level /= 2  # What is left is noise, which a lower level no longer explains.
-    epsilon = level / fit.share
-    ridge = level * epsilon / (fit.svd.values + epsilon)
-    # A component at zero could never grow again.
-    right = fit.svd.right * np.sqrt(np.maximum(fit.svd.values, FLOOR * epsilon))
-    if entries.count > AMPLE * used_freedom(entries, len(ridge)):
-        right = entries.T.solve_rows(entries.solve_rows(right, ridge), ridge)
-        point = Point.at(entries, right, ridge)
+    epsilon, values = level / fit.share, fit.svd.values.astype(np.float64)
+    ridge = level * epsilon / (values + epsilon)
+    right = fit.svd.right * np.sqrt(np.maximum(values, _FLOOR * epsilon))
+    if epsilon > 0.02 * values[0]:
+        right = right.astype(np.float32)
+    if entries.count > _AMPLE * used_freedom(entries, len(ridge)):
+        left = entries.solve_rows(right, ridge)
+        right = entries.T.solve_rows(left, ridge)
+        loss = entries.loss(left, right)
     else:
-        point, _ = descend(entries, Point.at(entries, right, ridge), ridge, 1e-6, ITS)
-    svd = factor_svd(point.left, point.right)
-    active = Annealed(svd, level, fit.share, point.loss, 0.0).active
-    spare = max(entries.count - used_freedom(entries, active), 1)
+        point, _ = descend(entries, Point.at(entries, right, ridge), ridge, 1e-6, _GRADIENT_STEPS)
+        left, right, loss = point.left, point.right, point.loss
+    fit = replace(fit, svd=factor_svd(left, right), level=level, loss=loss)
+    spare = max(entries.count - used_freedom(entries, fit.active), 1)
     spread = sum(math.sqrt(entries.count / size) for size in entries.shape)
-    return Annealed(svd, level, fit.share, point.loss, math.sqrt(point.loss / spare) * spread)
+    return replace(fit, edge=math.sqrt(loss / spare) * spread)

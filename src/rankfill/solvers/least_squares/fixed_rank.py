@@ -1,70 +1,118 @@
 """The best fit of a given rank: the cheap route first, and dearer ones only as needed."""
 
 import math
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 
-from rankfill.core.driver import Outcome, iterate, out_of_time
+from rankfill.core.driver import Outcome, Step, iterate, out_of_time
 from rankfill.core.fit import StopReason
 from rankfill.core.freedom import used_freedom
-from rankfill.core.scaling import equilibrating_factors
 from rankfill.core.settings import Settings
 from rankfill.core.svd import orthonormal
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
-from rankfill.solvers.least_squares.alternating import Factors, spectral_start, sweeps
-from rankfill.solvers.least_squares.careful import anneal, finish
-from rankfill.solvers.least_squares.projection import Point, is_small
+from rankfill.solvers.least_squares.alternating import spectral_start, sweeps
+from rankfill.solvers.least_squares.annealing import Annealed, anneal
+from rankfill.solvers.least_squares.finishing import finish
+from rankfill.solvers.least_squares.progress import Factors
+from rankfill.solvers.least_squares.projection import is_small
+from rankfill.solvers.least_squares.rescaling import Rescaled, rescalings
+
+State = TypeVar("State")
 
 # Below this many entries a degree of freedom, plain sweeps seldom find the optimum.
 _AMPLE = 1.8
-_RESTARTS = 8
-EXACT = 1e-10
+_RESTARTS = 12
+_RESTART_STEPS = 1000
 
 
-def fit_rank(
-    entries: Entries,
-    rank: int,
-    settings: Settings,
-    generator: np.random.Generator,
-    start: Floats | None = None,
-) -> Outcome[Factors]:
-    """Fit entries of about unit size, from the right factor `start` if there is one."""
-    spent = 0
-    if start is not None or entries.count > _AMPLE * used_freedom(entries, rank):
-        right = spectral_start(entries, rank, generator) if start is None else orthonormal(start)
-        steps = sweeps(entries, right, settings.tolerance, warm=start is not None)
-        cheap = iterate(steps, settings, stage="sweeps", tolerance=1, limit=200)
-        if cheap.stop_reason is not StopReason.STALLED:
-            return cheap
-        spent = cheap.iterations
-    best: Outcome[Point] | None = None
-    total = float(entries.row_squares().sum())
-    for attempt in range(_RESTARTS if is_small(entries, rank) else 1):
-        if attempt:
-            right = generator.standard_normal((entries.shape[1], rank))
-        elif start is not None:
-            right = start
-        else:
-            right, count = _annealed_start(entries, rank, settings, generator)
-            spent += count
-        steps_ = finish(entries, right, settings.tolerance)
-        run = iterate(steps_, settings, stage="Gauss-Newton", tolerance=1, limit=300)
-        spent += run.iterations
-        again = best is not None and math.isclose(run.state.loss, best.state.loss, rel_tol=1e-6)
-        if best is None or run.state.loss < best.state.loss:
-            best = run
-        if again or best.state.loss < EXACT * total or out_of_time(settings):
-            break
-    assert best is not None
-    return Outcome((best.state.left, best.state.right), best.residual, best.stop_reason, spent)
+@dataclass
+class Run:
+    """One solve of entries of about unit size, with the steps of all its stages counted."""
+
+    settings: Settings
+    generator: np.random.Generator
+    iterations: int = field(default=0, init=False)
+
+    def fit(self, entries: Entries, rank: int, start: Floats | None) -> Outcome[Factors]:
+        """The best fit, from the right factor `start` if there is one."""
+        if is_ample(entries, rank):
+            cheap = self.sweep(entries, rank, start)
+            if cheap.stop_reason is not StopReason.STALLED:
+                return cheap
+        if start is None:
+            guesses = []
+            for rescaled, annealed in self.anneal(entries, rank):
+                if annealed.exact:
+                    return self.polish(rescaled, annealed.svd.right)
+                guesses.append(rescaled.undo(*annealed.svd.balanced()))
+            start = min(guesses, key=lambda factors: entries.loss(*factors))[1]
+        return self._best_of_restarts(entries, start)
+
+    def sweep(self, entries: Entries, rank: int, start: Floats | None) -> Outcome[Factors]:
+        """The cheap route, which stalls on a hard problem."""
+        cold = start is None
+        right = spectral_start(entries, rank, self.generator) if start is None else start
+        steps = sweeps(
+            entries, right if cold else orthonormal(right), self.settings.tolerance, cold
+        )
+        return self._drive(steps, "sweeps", 200)
+
+    def anneal(self, entries: Entries, rank: int) -> Iterator[tuple[Rescaled, Annealed]]:
+        """The annealed fit under each scaling in turn."""
+        for rescaled in rescalings(entries, self.generator):
+            steps = anneal(rescaled.entries, rank, self.generator)
+            yield rescaled, self._drive(steps, "annealing", 500).state
+
+    def polish(self, rescaled: Rescaled, right: Floats) -> Outcome[Factors]:
+        """Take an almost exact fit of rescaled entries to the tolerance, and undo the scaling."""
+        outcome = self.descend(rescaled.entries, right)
+        return replace(outcome, state=rescaled.undo(*outcome.state))
+
+    def descend(self, entries: Entries, right: Floats) -> Outcome[Factors]:
+        """The nearest optimum: by sweeps where they are quick, else by Gauss-Newton."""
+        if is_ample(entries, right.shape[1]):
+            cheap = self.sweep(entries, right.shape[1], right)
+            if cheap.stop_reason is not StopReason.STALLED:
+                return cheap
+            right = cheap.state[1]
+        return self._finish(entries, right)
+
+    def _finish(self, entries: Entries, right: Floats) -> Outcome[Factors]:
+        return self._drive(finish(entries, right, self.settings.tolerance), "Gauss-Newton", 300)
+
+    def _best_of_restarts(self, entries: Entries, start: Floats) -> Outcome[Factors]:
+        """Banded patterns have local minima, so a small problem runs until its best recurs."""
+        best = self._finish(entries, start)
+        least, exact = entries.loss(*best.state), 1e-14 * entries.row_squares().sum()
+        for _ in range(_RESTARTS if is_small(entries, start.shape[1]) else 0):
+            if least <= exact or self.iterations > _RESTART_STEPS or self._is_spent():
+                break
+            outcome = self._finish(entries, self.generator.standard_normal(start.shape))
+            loss = entries.loss(*outcome.state)
+            if math.isclose(loss, least, rel_tol=1e-7):
+                break
+            if loss < least:
+                best, least = outcome, loss
+        return best
+
+    def _is_spent(self) -> bool:
+        cap = self.settings.max_iterations
+        return out_of_time(self.settings) or (cap is not None and self.iterations >= cap)
+
+    def _drive(self, steps: Iterator[Step[State]], stage: str, limit: int) -> Outcome[State]:
+        settings = self.settings
+        if settings.max_iterations is not None:
+            left = max(settings.max_iterations - self.iterations, 1)
+            settings = replace(settings, max_iterations=left)
+        outcome = iterate(steps, settings, stage=stage, tolerance=1, limit=limit)
+        self.iterations += outcome.iterations
+        return outcome
 
 
-def _annealed_start(
-    entries: Entries, rank: int, settings: Settings, generator: np.random.Generator
-) -> tuple[Floats, int]:
-    rows, columns = equilibrating_factors(entries)
-    steps = anneal(entries.scaled(rows, columns), rank, generator)
-    run = iterate(steps, replace(settings), stage="annealing", tolerance=0, limit=500)
-    return run.state.right / columns[:, None], run.iterations
+def is_ample(entries: Entries, rank: int) -> bool:
+    """Whether there are enough entries for plain sweeps."""
+    return entries.count > _AMPLE * used_freedom(entries, rank)

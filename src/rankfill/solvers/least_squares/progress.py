@@ -6,6 +6,8 @@ import numpy as np
 
 from rankfill.kernels.arrays import Floats
 
+Factors = tuple[Floats, Floats]
+
 DEFAULT_TOLERANCE = 1e-8
 # On noisy entries the default stops at this share of the residual: the loss is then within 1e-8.
 _SHARE_OF_RESIDUAL = 1e-4

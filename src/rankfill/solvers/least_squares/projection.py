@@ -15,7 +15,7 @@ from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
 from rankfill.kernels.products import apply_blocks
 
-_DENSE_OPERATIONS = 1e9
+_DENSE_OPERATIONS = 3e8
 _DENSE_CELLS = 1e7
 _LEAST_DAMPING = 1e-12
 _RETRIES = 10
@@ -40,10 +40,10 @@ class Point:
 
 def is_small(entries: Entries, rank: int) -> bool:
     """Whether the Schur complement is cheap to form and factorise."""
-    rows, columns = (size * rank for size in entries.shape)
+    (height, width), unknowns = entries.shape, entries.shape[1] * rank
     return (
-        rows * columns**2 / rank**3 <= _DENSE_CELLS
-        and (rows / rank + columns) * columns**2 <= _DENSE_OPERATIONS
+        height * width**2 <= _DENSE_CELLS
+        and (height + unknowns / 6) * unknowns**2 <= _DENSE_OPERATIONS
     )
 
 
@@ -55,7 +55,7 @@ def descend(
     The system is solved by that many `iterations` of conjugate gradients, or directly.
     """
     left, right = point.left, point.right
-    descent = entries.T.residual_times(right, left, left) - right * ridge
+    descent = entries.T.residual_times(right, left, left) - right * ridge.astype(right.dtype)
     inverses = entries.inverse_grams(right, ridge)
     # Damping in the metric of the product treats large and small components alike.
     metric = left.T @ left * (entries.count / (entries.shape[0] * entries.shape[1]))

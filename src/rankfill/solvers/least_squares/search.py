@@ -2,53 +2,65 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankfill.core.driver import Step
+from rankfill.core.driver import Step, iterate
 from rankfill.core.freedom import testable_rank, used_freedom
 from rankfill.core.limits import MAX_RANK
-from rankfill.core.svd import Svd
+from rankfill.core.settings import Settings
 from rankfill.kernels.entries import Entries
 from rankfill.solvers.least_squares import annealing
+from rankfill.solvers.least_squares.annealing import Annealed
+from rankfill.solvers.least_squares.rescaling import Rescaled, rescalings
 
 _FIRST_WIDTH = 8
 _PATIENCE = 8
-_VANISHED = 1e-7
+# Real tables gain components without end. Past this rank, only a flat spectrum is followed.
+_DECAYING_RANK = 24
 
 
 @dataclass(frozen=True)
 class Found:
-    """The best fit so far, and whether its residual has vanished."""
+    """The best rank, and the annealed fit of the rescaled entries that showed it."""
 
-    svd: Svd
-    exact: bool
+    rank: int
+    fit: Annealed
+    rescaled: Rescaled
 
 
-def search(entries: Entries, generator: np.random.Generator) -> Iterator[Step[Found]]:
-    """The best fit after each level. The residual is zero once the search is over."""
+def find_rank(entries: Entries, settings: Settings, generator: np.random.Generator) -> Found:
+    """The rank at which the residual vanishes, or else the one that should predict best."""
+    steps = _search(next(rescalings(entries, generator)), generator)
+    settings = replace(settings, max_iterations=None)
+    return iterate(steps, settings, stage="finding the rank", tolerance=0, limit=300).state
+
+
+def _search(rescaled: Rescaled, generator: np.random.Generator) -> Iterator[Step[Found]]:
+    entries = rescaled.entries
     most = max(testable_rank(entries, MAX_RANK), 1)
     fit = annealing.begin(entries, min(_FIRST_WIDTH, most), generator)
-    total, best, best_score, waited = fit.loss, Found(fit.svd.truncated(1), False), math.inf, 0
+    best, best_score, waited = Found(1, fit, rescaled), math.inf, 0
     while True:
         fit = annealing.cooled(entries, fit)
-        active, width = max(fit.active, 1), len(fit.svd.values)
-        if fit.loss <= _VANISHED**2 * total:
-            yield Step(Found(fit.svd.truncated(active), True), 0.0)
-        score = _score(entries, fit.loss, active)
-        waited = 0 if score < best_score - 0.01 or not fit.active else waited + 1
+        rank, values = max(fit.active, 1), fit.svd.values
+        if fit.exact:
+            yield Step(Found(rank, fit, rescaled), 0.0)
+        used = used_freedom(entries, rank) / entries.count
+        # The log of the error on new cells, by generalised cross-validation. With the exponent 2
+        # a component fitted to noise would break even; a little more rejects it.
+        score = math.log(fit.loss) - 2.3 * math.log(max(1 - used, 1e-9))
+        # Under the edge, components are fitted to noise: there is little left to wait for.
+        waited += 2 if fit.level < 0.7 * fit.edge else 1
+        if score < best_score - 0.01:
+            waited = 0
         if score < best_score:
-            best, best_score = Found(fit.svd.truncated(active), False), score
-        yield Step(best, 0.0 if waited >= _PATIENCE else math.inf)
-        if active >= width - 1 and width < most:
-            fit = annealing.widened(entries, fit, min(width + max(4, width // 2), most), generator)
-
-
-def _score(entries: Entries, loss: float, rank: int) -> float:
-    """The log of the error to expect on new cells, by generalised cross-validation.
-
-    With the exponent 2, a component fitted to noise would break even; a little more rejects it.
-    """
-    spare = max(1 - used_freedom(entries, rank) / entries.count, 1e-9)
-    return math.log(loss) - 2.3 * math.log(spare)
+            best_score = score
+            if used <= 0.5:  # With less to spare, a fit of noisy entries is unstable.
+                best = Found(rank, fit, rescaled)
+        endless = rank > _DECAYING_RANK and values[rank * 3 // 4] < 0.6 * values[rank // 4]
+        yield Step(best, 0.0 if waited >= _PATIENCE or endless else math.inf)
+        if rank >= len(values) - 1 and len(values) < most:
+            width = min(len(values) + max(8, len(values) // 2), most)
+            fit = annealing.widened(entries, fit, width, generator)

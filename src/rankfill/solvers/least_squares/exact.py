@@ -1,0 +1,78 @@
+"""Telling whether the entries are exactly low-rank."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rankfill.core.driver import Outcome
+from rankfill.core.fit import StopReason
+from rankfill.core.freedom import used_freedom
+from rankfill.kernels.arrays import Floats
+from rankfill.kernels.entries import Entries
+from rankfill.solvers.least_squares.fixed_rank import Run
+from rankfill.solvers.least_squares.progress import Factors
+from rankfill.solvers.least_squares.rescaling import Rescaled
+from rankfill.solvers.least_squares.search import find_rank
+
+_HELD_CELLS = 500
+_TRIES = 12
+_NUDGE = 0.01
+_REPRODUCED = 1e-4
+
+
+def exact_factors(entries: Entries, run: Run) -> Outcome[Factors] | None:
+    """The fit whose residual vanishes and which reproduces held-out cells, if there is one."""
+    rank = run.settings.rank
+    if rank is None:
+        found = find_rank(entries, run.settings, run.generator)
+        candidates = iter([(found.rescaled, found.fit)])
+    elif used_freedom(entries, rank) < entries.count:
+        candidates = run.anneal(entries, rank)
+    else:
+        return None
+    for rescaled, annealed in candidates:
+        if annealed.exact:
+            svd = annealed.svd.truncated(max(annealed.active, 1))
+            outcome = run.polish(rescaled, svd.right)
+            converged = outcome.stop_reason is StopReason.CONVERGED
+            return outcome if converged and _reproduces(rescaled, svd.right, run) else None
+        if entries.count > 3 * used_freedom(entries, len(annealed.svd.values)):
+            break  # With so many entries, the scaling is not what stands in the way.
+    return None
+
+
+def _reproduces(rescaled: Rescaled, right: Floats, run: Run) -> bool:
+    """Whether a refit without some cells, started a hundred times further off, finds them again.
+
+    A fit that only interpolates cannot. Cells in thin lines cannot either, so most is enough.
+    """
+    entries, rank = rescaled.entries, right.shape[1]
+    spare = entries.count - used_freedom(entries, rank)
+    if spare < 1:
+        return False
+    share = min(max(spare / 8, 1), _HELD_CELLS) / entries.count
+    refit = Run(
+        replace(run.settings, tolerance=_REPRODUCED / 100, max_iterations=60), run.generator
+    )
+    found = missed = 0
+    for _ in range(_TRIES):
+        kept, held = _hold_out(entries, share, run.generator)
+        if not held.count:
+            continue
+        nudge = _NUDGE * run.generator.standard_normal(right.shape) / np.sqrt(len(right))
+        refit.iterations = 0
+        factors = refit.descend(kept, (right + nudge).astype(np.float64)).state
+        close = held.row_losses(*factors) <= held.row_counts * _REPRODUCED**2
+        found += int(held.row_counts[close].sum())
+        missed += int(held.row_counts[~close].sum())
+        if found + missed >= 5:
+            break
+    return found > missed
+
+
+def _hold_out(
+    entries: Entries, share: float, generator: np.random.Generator
+) -> tuple[Entries, Entries]:
+    """Unlike `Entries.hold_out`, this spares no line: a tiny table has only thin ones."""
+    keys = generator.integers(2**32, size=max(entries.shape), dtype=np.uint32) | 1
+    return entries.split(keys[: entries.shape[0]], keys[: entries.shape[1]], share)

@@ -1,0 +1,25 @@
+"""Choosing among the equally good fits of a line that has fewer entries than the rank."""
+
+import numpy as np
+
+from rankfill.kernels.arrays import Floats
+from rankfill.kernels.entries import Entries
+from rankfill.solvers.least_squares.progress import Factors
+
+
+def settled(entries: Entries, left: Floats, right: Floats) -> Factors:
+    """The factors in float64, with each thin line the most ordinary one that fits its entries."""
+    left, right = left.astype(np.float64), right.astype(np.float64)
+    left = _settled_rows(entries, left, right)
+    return left, _settled_rows(entries.T, right, left)
+
+
+def _settled_rows(entries: Entries, left: Floats, right: Floats) -> Floats:
+    thin = entries.row_counts < left.shape[1]
+    if not thin.any() or thin.all():
+        return left
+    # In coordinates where the other rows have unit second moments, take the shortest solution.
+    colouring = np.linalg.qr(left[~thin] / np.sqrt((~thin).sum()), mode="r")
+    coloured = right @ colouring.T
+    ridge = 1e-12 * float(np.median(np.square(coloured).sum(axis=1)))
+    return np.where(thin[:, None], entries.solve_rows(coloured, ridge) @ colouring, left)
