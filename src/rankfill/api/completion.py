@@ -2,6 +2,7 @@
 
 from os import PathLike
 from typing import TYPE_CHECKING, Any
+from warnings import warn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,7 @@ from rankfill.api import summary, tables
 from rankfill.api.estimate import Estimate
 from rankfill.api.options import between, whole
 from rankfill.api.problem import Problem
-from rankfill.core.errors import InputError
+from rankfill.core.errors import InputError, RankfillWarning
 from rankfill.core.fit import Fit, StopReason
 from rankfill.core.observations import Observations, checked_positions
 from rankfill.core.svd import factor_svd
@@ -33,7 +34,7 @@ class Completion:
     def __init__(self, problem: Problem, fit: Fit) -> None:
         self.problem = problem
         self.fit = fit
-        self._estimate = Estimate(problem, fit)
+        self.estimate = Estimate(problem, fit)
 
     @property
     def observations(self) -> Observations:
@@ -58,12 +59,12 @@ class Completion:
     @property
     def left(self) -> Floats:
         """The estimate is `left @ right.T`, before a transform is undone or bounds applied."""
-        return self._estimate.factors[0]
+        return self.estimate.factors[0]
 
     @property
     def right(self) -> Floats:
         """See `left`."""
-        return self._estimate.factors[1]
+        return self.estimate.factors[1]
 
     @property
     def rank(self) -> int:
@@ -83,27 +84,27 @@ class Completion:
     @property
     def blanks(self) -> Blanks:
         """The cells that have no estimate, and why."""
-        return self._estimate.blanks
+        return self.estimate.blanks
 
     @property
     def warnings(self) -> tuple[str, ...]:
         """What a user must know: that the run did not converge, or that cells stay blank."""
-        return summary.warnings(self._estimate)
+        return summary.warnings(self.estimate)
 
     @property
     def uncertainty(self) -> Uncertainty:
         """Held-out errors on the fitted scale. Most methods refit on first use to measure them."""
-        return self._estimate.uncertainty
+        return self.estimate.uncertainty
 
     @property
     def expected_error(self) -> float:
         """The RMSE to expect on the missing cells, in the data's units."""
-        return self._estimate.errors[0]
+        return self.estimate.errors[0]
 
     @property
     def baseline_error(self) -> float:
         """The RMSE to expect from row and column means alone."""
-        return self._estimate.errors[1]
+        return self.estimate.errors[1]
 
     def svd(self) -> tuple[Floats, Floats, Floats]:
         """`U, s, Vt` of `left @ right.T`; each column of U has its largest element positive."""
@@ -113,7 +114,7 @@ class Completion:
     def predict(self, rows: ArrayLike, columns: ArrayLike, fallback: bool = False) -> Floats:
         """The estimate at these positions, measured or not."""
         rows, columns, shape = self._cells(rows, columns)
-        return self._estimate.cells(rows, columns, fallback).reshape(shape)[()]
+        return self.estimate.cells(rows, columns, fallback).reshape(shape)[()]
 
     def at(self, row_labels: Any, column_labels: Any, fallback: bool = False) -> Floats:
         """The estimate at these labels."""
@@ -121,7 +122,7 @@ class Completion:
 
     def filled(self, fallback: bool = False) -> Any:
         """The whole table, in the input's type, labels and order, with measured cells as given."""
-        return self.observations.restore(tables.filled_table(self._estimate, fallback))
+        return self.observations.restore(tables.filled_table(self.estimate, fallback))
 
     def top(
         self,
@@ -134,14 +135,14 @@ class Completion:
         """`rows, columns, values` of each row's `count` best unmeasured cells, best first."""
         rows = np.arange(self.shape[0]) if rows is None else rows
         rows = checked_positions(rows, self.shape[0], "row").ravel()
-        return tables.top_cells(self._estimate, rows, whole("count", count, 1), largest, fallback)
+        return tables.top_cells(self.estimate, rows, whole("count", count, 1), largest, fallback)
 
     def interval(
         self, rows: ArrayLike, columns: ArrayLike, level: float = 0.9, fallback: bool = False
     ) -> tuple[Floats, Floats]:
         """`low, high`, which hold a new measurement of each cell with probability `level`."""
         rows, columns, shape = self._cells(rows, columns)
-        low, high = self._estimate.interval(rows, columns, between("level", level, 0, 1), fallback)
+        low, high = self.estimate.interval(rows, columns, between("level", level, 0, 1), fallback)
         return low.reshape(shape)[()], high.reshape(shape)[()]
 
     def sample(self, count: int, seed: int | None = None, fallback: bool = False) -> Any:
@@ -150,15 +151,44 @@ class Completion:
         The seed defaults to the fit's.
         """
         seed = self.problem.settings.seed if seed is None else whole("seed", seed, 0)
-        draws = tables.drawn_tables(self._estimate, whole("count", count, 1), seed, fallback)
+        draws = tables.drawn_tables(self.estimate, whole("count", count, 1), seed, fallback)
         first = self.observations.restore(draws[0])
         if type(first) is np.ndarray:
             return draws
         return [first, *map(self.observations.restore, draws[1:])]
 
+    def extend(
+        self, new_rows: Any, axis: int = 0, fallback: bool = False, *, labels: Any = None
+    ) -> Any:
+        """New, partly known rows (columns with `axis=1`) completed with no refit, in their type.
+
+        They are matched to the table by label where both have labels. One row alone may be a flat
+        list, a pandas Series or a dict.
+        """
+        return self._extended(new_rows, axis, labels, fallback, None)[0]
+
+    def extend_interval(
+        self,
+        new_rows: Any,
+        axis: int = 0,
+        level: float = 0.9,
+        fallback: bool = False,
+        *,
+        labels: Any = None,
+    ) -> tuple[Any, Any]:
+        """`low, high` for every cell of what `extend` gives, each in the same type."""
+        low, high = self._extended(new_rows, axis, labels, fallback, between("level", level, 0, 1))
+        return low, high
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the fit and the measured cells to a file that `rankfill.load` reads."""
+        from rankfill.api.saving import save
+
+        save(self.estimate, path)
+
     def summary(self) -> dict[str, Any]:
         """The main facts, ready for JSON. Errors are None until known; see `uncertainty`."""
-        return summary.facts(self._estimate)
+        return summary.facts(self.estimate)
 
     def report(self, path: str | PathLike[str]) -> None:
         """Write one self-contained HTML page about this completion."""
@@ -191,6 +221,14 @@ class Completion:
 
         return summary_html(self)
 
+    def _extended(self, *arguments: Any) -> list[Any]:
+        from rankfill.api.extension import extend
+
+        extension = extend(self.estimate, *arguments)
+        if extension.warning is not None:
+            warn(extension.warning, RankfillWarning, stacklevel=3)
+        return extension.tables
+
     def _cells(self, rows: Any, columns: Any) -> tuple[Integers, Integers, tuple[int, ...]]:
         rows = checked_positions(rows, self.shape[0], "row")
         columns = checked_positions(columns, self.shape[1], "column")
@@ -202,3 +240,10 @@ class Completion:
                 "give one row and one column for each cell"
             ) from None
         return rows.ravel(), columns.ravel(), rows.shape
+
+
+def load(path: str | PathLike[str]) -> Completion:
+    """A completion that `Completion.save` wrote. Nothing in the file is executed."""
+    from rankfill.api import saving
+
+    return Completion(*saving.load(path))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,8 +14,12 @@ from rankfill.core.symmetry import symmetric_factors
 from rankfill.core.uncertainty import Uncertainty
 from rankfill.inference.diagnosis.blanks import Blanks
 from rankfill.kernels.arrays import Floats, Integers
+from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.products import predict, root_mean_square
 from rankfill.kernels.threads import using
+
+if TYPE_CHECKING:
+    from rankfill.inference.extend import RowModel
 
 
 @dataclass(frozen=True)
@@ -89,6 +94,17 @@ class Estimate:
         on_sample = root_mean_square(held.held_out_predicted - held.held_out_actual)
         return expected * (held.expected_error / on_sample if on_sample else 1.0), baseline
 
+    @cached_property
+    def row_model(self) -> "RowModel":
+        """The distribution of the fit's rows, from which new ones are completed."""
+        return self._learn_rows(self.fit, self.problem.entries)
+
+    @cached_property
+    def column_model(self) -> "RowModel":
+        """The same for columns."""
+        fit = replace(self.fit, left=self.fit.right, right=self.fit.left, uncertainty=None)
+        return self._learn_rows(fit, self.problem.entries.T)
+
     def cells(self, rows: Integers, columns: Integers, fallback: bool) -> Floats:
         """The estimate at a flat list of cells."""
         with using(self.problem.threads):
@@ -122,6 +138,12 @@ class Estimate:
         if fallback and blank.any():
             ends[:, blank] = self.guess._ends(rows[blank], columns[blank], level)
         return self.problem.scale.backward(ends)
+
+    def _learn_rows(self, fit: Fit, entries: LocalEntries) -> "RowModel":
+        from rankfill.inference.extend import learn_rows
+
+        with using(self.problem.threads):
+            return learn_rows(fit, entries)
 
     def _ends(self, rows: Integers, columns: Integers, level: float) -> Floats:
         from rankfill.inference.intervals import interval

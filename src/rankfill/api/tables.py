@@ -19,7 +19,7 @@ _USUAL_MEMORY = 16e9  # Where the system does not say.
 def filled_table(estimate: Estimate, fallback: bool) -> Floats:
     """Every cell, the measured ones as they were given."""
     table = estimate.problem.table
-    _check_room(table.shape, 1)
+    check_room(table.shape, 1)
     dense = np.empty(table.shape)
     for rows in _strips(np.arange(table.shape[0], dtype=np.int32), table.shape[1]):
         dense[rows[0] : rows[-1] + 1] = estimate.strip(rows, fallback)
@@ -31,7 +31,7 @@ def drawn_tables(estimate: Estimate, count: int, seed: int, fallback: bool) -> F
     from rankfill.inference.intervals import sample
 
     problem, generator = estimate.problem, np.random.default_rng(seed)
-    _check_room(problem.table.shape, count + _WORKING_TABLES)
+    check_room(problem.table.shape, count + _WORKING_TABLES)
     with using(problem.threads):
         draws = sample(estimate.validated, problem.entries, count, generator)
         if estimate.blanks.exist:
@@ -91,7 +91,7 @@ def _measured_in(table: Observations, rows: Integers) -> tuple[Integers, Integer
     return np.repeat(np.arange(len(rows)), counts), table.columns[at]
 
 
-def _check_room(shape: tuple[int, int], tables: int) -> None:
+def check_room(shape: tuple[int, int], tables: int) -> None:
     """Refuse tables that would not fit in memory beside the copy that a frame makes."""
     size = 8 * tables * shape[0] * shape[1]
     known = hasattr(os, "sysconf")
