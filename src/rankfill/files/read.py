@@ -1,6 +1,6 @@
 """`rankfill.read`."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from rankfill.core.errors import InputError
@@ -49,6 +49,11 @@ def read_with(path: PathLike, options: ReadOptions) -> Observations:
     with naming(path):
         found = _read(open_source(path), options)
     return found.presented(found.form, [f"read as {'; '.join(found.notes)}"])
+
+
+def read_beside(path: PathLike, options: ReadOptions) -> Observations:
+    """A second table, such as weights, that is laid out like the one read with `options`."""
+    return read_with(path, replace(options, sheet=None, missing=(), value=None, weight=None))
 
 
 def _read(source: Source, options: ReadOptions) -> Observations:

@@ -1,0 +1,82 @@
+"""What every command is built from. Nothing here, nor in a command's header, imports NumPy."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from enum import IntEnum
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from rankfill.cli.console import announcing_compilation
+
+Table = Annotated[
+    str,
+    typer.Argument(
+        metavar="TABLE",
+        help="A CSV, TSV, .xlsx, Parquet, Matrix Market or .npy file, or - for standard input.",
+    ),
+]
+Output = Annotated[
+    str | None,
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="Where to write, in the format that the name says. By default, standard output.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Give the summary as JSON.")]
+Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same result.")]
+
+
+class Status(IntEnum):
+    """Exit statuses."""
+
+    DONE = 0
+    BAD_INPUT = 2
+    NOT_CONVERGED = 3
+    INTERRUPTED = 130
+
+
+def new_app(purpose: str | None = None) -> typer.Typer:
+    """A command, or a group of them with a `purpose`."""
+    return typer.Typer(
+        help=purpose,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,  # Loading Rich would triple the time of --help.
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+
+
+def command(
+    app: typer.Typer, name: str | None = None
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Register a function. A parameter whose type is a dataclass stands for a flag a field."""
+
+    def register(function: Callable[..., None]) -> Callable[..., None]:
+        own = inspect.signature(function).parameters
+        groups: dict[str, Any] = {
+            key: x.annotation for key, x in own.items() if is_dataclass(x.annotation)
+        }
+        members = {key: inspect.signature(group).parameters for key, group in groups.items()}
+        flags = [x for key, x in own.items() if key not in groups]
+        flags += [x for parameters in members.values() for x in parameters.values()]
+
+        @wraps(function)
+        def call(**given: Any) -> None:
+            for key, group in groups.items():
+                given[key] = group(**{member: given.pop(member) for member in members[key]})
+            with announcing_compilation(silent=given.get("as_json", False)):
+                function(**given)
+
+        signature = inspect.Signature([x.replace(kind=x.KEYWORD_ONLY) for x in flags])
+        call.__signature__ = signature  # type: ignore[attr-defined]
+        call.__annotations__ = {x.name: x.annotation for x in flags}
+        app.command(name)(call)
+        return function
+
+    return register

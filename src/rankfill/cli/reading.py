@@ -1,0 +1,93 @@
+"""The flags that say how to read a file, which every command shares."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from rankfill.core.errors import InputError
+
+if TYPE_CHECKING:
+    from rankfill.core.observations import Observations
+    from rankfill.files.options import ReadOptions
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How the cells of any file are written."""
+
+    missing: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT", help="A further spelling of a gap, such as 99. May be repeated."),
+    ] = None
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="The name or number of a workbook's sheet.")
+    ] = None
+    separator: Annotated[
+        str | None, Option(metavar="CHAR", help="What stands between cells; also tab or space.")
+    ] = None
+    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")] = None
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="The text's encoding, such as cp1251.")
+    ] = None
+
+    def options(self) -> "ReadOptions":
+        """The flags as the readers take them."""
+        from rankfill.files.options import ReadOptions
+
+        return ReadOptions(**{name: x for name, x in self._given().items() if x is not None})
+
+    def _given(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class Reading(Spelling):
+    """The same, and how a table is laid out."""
+
+    wide: Annotated[bool, Option("--wide", help="The table has a line for each row.")] = False
+    long: Annotated[bool, Option("--long", help="The table has a line for each cell.")] = False
+    labels: Annotated[
+        str | None,
+        Option(
+            metavar="N|NAMES",
+            help="A wide table's label columns: how many of the first, or names with commas.",
+        ),
+    ] = None
+    row: Annotated[
+        str | None, Option(metavar="NAMES", help="A long table's column(s) of row labels.")
+    ] = None
+    column: Annotated[
+        str | None, Option(metavar="NAMES", help="A long table's column(s) of column labels.")
+    ] = None
+    value: Annotated[
+        str | None, Option(metavar="NAME", help="A long table's column of values.")
+    ] = None
+    weight: Annotated[
+        str | None, Option(metavar="NAME", help="A long table's column of weights.")
+    ] = None
+    average_repeats: Annotated[
+        bool,
+        Option("--average-repeats", help="Average repeats that differ in an unused column."),
+    ] = False
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Whether a line names the columns.")
+    ] = None
+    skip: Annotated[
+        int | None, Option(metavar="N", help="The number of lines above the table.")
+    ] = None
+
+    def read(self, path: str) -> "Observations":
+        """The table in a file."""
+        from rankfill.files.read import read_with
+
+        return read_with(path, self.options())
+
+    def _given(self) -> dict[str, Any]:
+        given = asdict(self)
+        if given.pop("wide") & given.pop("long"):
+            raise InputError("a table is either --wide or --long; give one of them")
+        given["layout"] = "wide" if self.wide else "long" if self.long else None
+        if self.labels is not None and self.labels.isdecimal():
+            given["labels"] = int(self.labels)
+        return given
