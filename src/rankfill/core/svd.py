@@ -31,8 +31,8 @@ class Svd(NamedTuple):
 
 def factor_svd(left: Floats, right: Floats) -> Svd:
     """The SVD of `left @ right.T`, with each left vector's largest element positive."""
-    left_basis, left_core = _basis_and_core(left)
-    right_basis, right_core = _basis_and_core(right)
+    left_basis, left_core = basis_and_core(left)
+    right_basis, right_core = basis_and_core(right)
     u, values, vt = np.linalg.svd(left_core @ right_core.T, full_matrices=False)
     u, v = left_basis @ u, right_basis @ vt.T
     signs = np.where(u[np.abs(u).argmax(axis=0), np.arange(u.shape[1])] < 0, -1, 1).astype(u.dtype)
@@ -48,10 +48,10 @@ def start_basis(left: Floats, right: Floats, rank: int, generator: np.random.Gen
 
 def orthonormal(block: Floats) -> Floats:
     """An orthonormal basis of a tall block's columns, in their order."""
-    return _basis_and_core(block)[0]
+    return basis_and_core(block)[0]
 
 
-def _basis_and_core(block: Floats) -> tuple[Floats, Floats]:
+def basis_and_core(block: Floats) -> tuple[Floats, Floats]:
     """The QR decomposition."""
     # A Cholesky factor is several times faster than Householder QR, but squares the condition.
     with np.errstate(all="ignore"):

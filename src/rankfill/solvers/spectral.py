@@ -18,9 +18,11 @@ def trim(entries: AnyEntries) -> AnyEntries:
     return entries if rows.all() and columns.all() else entries.scaled(rows * 1.0, columns * 1.0)
 
 
-def project(entries: Entries, rank: int, seed: int = 0, *, tolerance: float = 1e-6) -> Svd:
+def project(
+    entries: Entries, rank: int, seed: int = 0, *, tolerance: float = 1e-6, limit: int = 100
+) -> Svd:
     """The best rank-r approximation of the zero-filled matrix, times mn / |E|."""
     dtype = np.float32 if tolerance >= 1e-3 else np.float64
     generator = np.random.default_rng(seed)
-    svd = truncated_svd(entries, rank, generator, tolerance=tolerance, dtype=dtype)
+    svd = truncated_svd(entries, rank, generator, tolerance=tolerance, limit=limit, dtype=dtype)
     return svd._replace(values=svd.values * (entries.shape[0] * entries.shape[1] / entries.count))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rankfill.core.convergence import Factors
 from rankfill.core.driver import Outcome
 from rankfill.core.fit import Fit
 from rankfill.core.scaling import in_own_unit
@@ -11,9 +12,8 @@ from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
 from rankfill.solvers.least_squares.exact import exact_factors
 from rankfill.solvers.least_squares.fixed_rank import Run
-from rankfill.solvers.least_squares.progress import Factors
 from rankfill.solvers.least_squares.search import find_rank
-from rankfill.solvers.least_squares.thin import settled
+from rankfill.solvers.thin import settled
 
 OPTIONS = frozenset({"rank", "start", "weights"})
 

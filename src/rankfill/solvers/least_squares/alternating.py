@@ -5,14 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rankfill.core.convergence import SINGLE_FLOOR, Factors, goal, product_norm
 from rankfill.core.driver import Step
 from rankfill.core.svd import operator_svd
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
-from rankfill.solvers.least_squares.progress import Factors, goal, product_norm
 
-# Steps shorter than this drown in the rounding of float32.
-_SINGLE_FLOOR = 3e-6
 _PATIENCE = 6
 _SLOWEST_RATE = 0.8
 
@@ -62,7 +60,7 @@ def sweeps(
             residual = math.sqrt(entries.loss(left, right) / entries.count)
             # Where the residual is mostly the error still left, this changes nothing.
             target = goal(None, residual if residual > 100 * distance else 0.0) * (1 + 1e-9)
-        if right.dtype == np.float32 and length < _SINGLE_FLOOR * 10 and target < _SINGLE_FLOOR:
+        if right.dtype == np.float32 and length < SINGLE_FLOOR * 10 and target < SINGLE_FLOOR:
             left, right = left.astype(np.float64), right.astype(np.float64)
         yield Step((left, right), distance / target)
         ridge = min(ridge / 2, rate * length**2)

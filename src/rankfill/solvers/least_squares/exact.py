@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from rankfill.core.convergence import Factors
 from rankfill.core.driver import Outcome
 from rankfill.core.fit import StopReason
 from rankfill.core.freedom import used_freedom
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
 from rankfill.solvers.least_squares.fixed_rank import Run
-from rankfill.solvers.least_squares.progress import Factors
 from rankfill.solvers.least_squares.rescaling import Rescaled
 from rankfill.solvers.least_squares.search import find_rank
 

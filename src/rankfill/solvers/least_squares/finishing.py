@@ -5,15 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rankfill.core.convergence import Factors, goal, product_norm, remaining, runaway_size
 from rankfill.core.driver import Step
 from rankfill.core.svd import orthonormal
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
-from rankfill.solvers.least_squares.progress import Factors, goal, product_norm
 from rankfill.solvers.least_squares.projection import Point, descend, is_small
 
-# An estimate this many times the size of the entries has run off towards infinity.
-_DIVERGED = 1e5
 _GRADIENT_STEPS = 100
 _PATIENCE = 20
 
@@ -30,9 +28,9 @@ def finish(entries: Entries, right: Floats, tolerance: float | None) -> Iterator
     rows, columns = (
         (counts >= rank)[:, None] for counts in (entries.row_counts, entries.column_counts)
     )
-    largest = _DIVERGED * entries.typical_size * math.sqrt(entries.shape[0] * entries.shape[1])
+    largest = runaway_size(entries)
     total = float(entries.row_squares().sum()) or 1.0
-    damping, previous, losses = 1e-3, 0.0, []
+    damping, lengths, losses = 1e-3, [], []
     while True:
         point = Point.at(entries, orthonormal(right.astype(np.float64)), ridge)
         moved, damping = descend(entries, point, ridge, damping, iterations)
@@ -42,11 +40,10 @@ def finish(entries: Entries, right: Floats, tolerance: float | None) -> Iterator
             yield Step((point.left, point.right), math.nan)
         sides = np.hstack([right, right - point.right]) * columns
         change = product_norm(np.hstack([left - point.left, point.left]) * rows, sides.T @ sides)
-        length = change / (size or 1.0)
-        rate = min(length / previous, 0.99) if previous else 0.99
-        distance = length * max(rate / (1 - rate), 1.0)
-        yield Step((left, right), distance / goal(tolerance, math.sqrt(moved.loss / total)))
-        previous = length
+        lengths.append(change / (size or 1.0))
+        yield Step(
+            (left, right), remaining(lengths) / goal(tolerance, math.sqrt(moved.loss / total))
+        )
         losses.append(moved.loss)
         if len(losses) > _PATIENCE and losses[-1] > (1 - 1e-7) * losses[-1 - _PATIENCE]:
             return

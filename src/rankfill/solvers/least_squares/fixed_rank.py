@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from rankfill.core.convergence import Factors
 from rankfill.core.driver import Outcome, Step, iterate, out_of_time
 from rankfill.core.fit import StopReason
 from rankfill.core.freedom import used_freedom
@@ -17,7 +18,6 @@ from rankfill.kernels.entries import Entries
 from rankfill.solvers.least_squares.alternating import spectral_start, sweeps
 from rankfill.solvers.least_squares.annealing import Annealed, anneal
 from rankfill.solvers.least_squares.finishing import finish
-from rankfill.solvers.least_squares.progress import Factors
 from rankfill.solvers.least_squares.projection import is_small
 from rankfill.solvers.least_squares.rescaling import Rescaled, rescalings
 

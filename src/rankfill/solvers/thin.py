@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from rankfill.core.convergence import Factors
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
-from rankfill.solvers.least_squares.progress import Factors
 
 
 def settled(entries: Entries, left: Floats, right: Floats) -> Factors:
