@@ -13,6 +13,7 @@ from rankfill.core.svd import Svd, factor_svd, truncated_svd
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.local import LocalEntries
 from rankfill.solvers.baselines.result import fit_in_units
+from rankfill.solvers.nuclear.factors import distance
 
 OPTIONS = frozenset({"rank"})
 
@@ -63,7 +64,7 @@ def _steps(entries: LocalEntries, settings: Settings, tolerance: float) -> Itera
                 else top.truncated(0)
             )
 
-            before, length = length, _distance(estimate, previous)
+            before, length = length, distance(estimate, *previous.balanced())
             violations += length > before
             extra, violations = divmod(violations, _VIOLATIONS)
             leading = (estimate.values > _KEPT_SHARE * estimate.values.max(initial=0)).sum()
@@ -97,11 +98,3 @@ def _sampled_svd(
     basis = sample @ (vectors[:, order] / values)
     image = right @ (left.T @ basis) + step * entries.T.residual_times(right, left, basis)
     return basis, values * math.sqrt(len(right) / samples), image
-
-
-def _distance(first: Svd, second: Svd) -> float:
-    """The Frobenius distance, from the parts inside and outside the first's column space."""
-    scaled = second.left * second.values
-    overlap = first.left.T @ scaled
-    inside = first.right * first.values - second.right @ overlap.T
-    return math.hypot(np.linalg.norm(inside), np.linalg.norm(scaled - first.left @ overlap))

@@ -1,5 +1,7 @@
 """Moves on the factors of ½‖P(L Rᵀ − B)‖² + ridge (‖L‖² + ‖R‖²) / 2."""
 
+import math
+
 import numpy as np
 
 from rankfill.core.svd import Svd, factor_svd
@@ -65,6 +67,13 @@ def extrapolated(current: Svd, previous: Svd, momentum: float) -> tuple[Floats, 
         for new, old in ((current.left, previous.left), (current.right, previous.right))
     )
     return left, right
+
+
+def distance(svd: Svd, left: Floats, right: Floats) -> float:
+    """‖svd − left @ right.T‖_F, from the parts inside and outside the SVD's column space."""
+    overlap = svd.left.T @ left
+    inside, outside = svd.right * svd.values - right @ overlap.T, left - svd.left @ overlap
+    return math.sqrt(abs(np.vdot(inside, inside) + np.vdot(outside.T @ outside, right.T @ right)))
 
 
 def _numerical_rank(values: Floats) -> int:
