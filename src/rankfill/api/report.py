@@ -1,0 +1,140 @@
+"""A completion as a report, a plot or a notebook summary."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rankfill.api.completion import Completion
+from rankfill.api.diagnose import diagnose
+from rankfill.core.errors import InputError, import_extra
+from rankfill.core.leverage import significant, svd_scores
+from rankfill.core.svd import Svd, factor_svd
+from rankfill.files.atomic import PathLike, check_outputs
+from rankfill.kernels.arrays import Floats, Integers
+from rankfill.report import verdict
+from rankfill.report.records import Evidence, HeldOut, Leaders, Report, Window
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# These bound a page's size and the time to draw it, whatever the table's size.
+WINDOW_CELLS, WINDOW_SIDE = 16_000, 400
+_POINTS, _COMPONENTS, _LEADERS = 3000, 40, 10
+
+
+def write_report(completion: Completion, path: PathLike, title: str = "Completed table") -> None:
+    """Write one self-contained HTML page."""
+    check_page(path)
+    from rankfill.report import page
+
+    page.write_report(report_of(completion, title), path)
+
+
+def check_page(path: PathLike) -> None:
+    """Refuse, before any work, a page that could not be written."""
+    for module in "jinja2", "matplotlib":
+        import_extra(module, "report")
+    check_outputs([path])
+
+
+def report_of(completion: Completion, title: str) -> Report:
+    """Everything that the page shows about a completion."""
+    svd = _svd(completion)
+    evidence = Evidence(
+        _window(completion),
+        _intervals(completion),
+        _held_out(completion),
+        svd.values[:_COMPONENTS],
+        _leverage(completion, svd),
+    )
+    diagnosis, facts = diagnose(completion), completion.summary()
+    problems = sum(finding.severity == "problem" for finding in diagnosis.findings)
+    return Report(
+        title,
+        verdict.headline(facts, problems),
+        verdict.tiles(facts),
+        evidence,
+        diagnosis.verdict,
+        diagnosis.findings,
+        [note[:1].upper() + note[1:] for note in (*facts["warnings"], *facts["notes"])],
+    )
+
+
+def plot(completion: Completion, kind: str = "table") -> "Figure":
+    """One of the report's plots."""
+    import_extra("matplotlib", "report")
+    from rankfill.report import maps, plots
+
+    kinds: dict[str, Callable[[], Figure]] = {
+        "table": lambda: maps.table_map(_window(completion)),
+        "uncertainty": lambda: maps.uncertainty_map(_window(completion), _intervals(completion)),
+        "held-out": lambda: plots.held_out_plot(_held_out(completion)),
+        "spectrum": lambda: plots.spectrum_plot(_svd(completion).values[:_COMPONENTS]),
+        "leverage": lambda: plots.leverage_plot(_leverage(completion, _svd(completion))),
+    }
+    if kind not in kinds:
+        raise InputError(f"the plot must be one of {', '.join(kinds)}, not {kind!r}")
+    return kinds[kind]()
+
+
+def summary_html(completion: Completion) -> str:
+    """A short summary for a notebook, which never causes a refit."""
+    return verdict.notebook_html(completion.summary())
+
+
+def _shown(shape: tuple[int, int]) -> tuple[Integers, Integers]:
+    """Evenly spaced rows and columns: all of them, if they fit."""
+    narrow = min(*shape, max(int(WINDOW_CELLS**0.5), WINDOW_CELLS // max(shape)))
+    long = min(max(shape), WINDOW_SIDE, WINDOW_CELLS // narrow)
+    counts = (narrow, long) if shape[0] <= shape[1] else (long, narrow)
+    rows, columns = (
+        np.linspace(0, size - 1, count).round().astype(np.int32)
+        for size, count in zip(shape, counts, strict=True)
+    )
+    return rows, columns
+
+
+def _window(completion: Completion) -> Window:
+    table = completion.problem.table
+    rows, columns = _shown(completion.shape)
+    values = completion.predict(rows[:, None], columns)
+    measured = np.zeros(values.shape, bool)
+    ends = np.cumsum(table.pattern.row_counts)
+    for place, row in enumerate(rows):
+        own = slice(ends[row] - table.pattern.row_counts[row], ends[row])
+        _, shown, held = np.intersect1d(columns, table.columns[own], True, return_indices=True)
+        values[place, shown], measured[place, shown] = table.values[own][held], True
+    row_names, column_names = map(table.row_name, rows), map(table.column_name, columns)
+    return Window(completion.shape, list(row_names), list(column_names), values, measured)
+
+
+def _intervals(completion: Completion) -> Floats:
+    rows, columns = _shown(completion.shape)
+    return np.array(completion.interval(rows[:, None], columns))
+
+
+def _held_out(completion: Completion) -> HeldOut:
+    held, scale = completion.uncertainty, completion.problem.scale
+    pairs = scale.backward(np.array([held.held_out_actual, held.held_out_predicted], np.float64))
+    pairs = pairs[:, np.isfinite(pairs).all(axis=0)]
+    return HeldOut(*pairs[:, :: 1 + pairs.shape[1] // _POINTS])
+
+
+def _svd(completion: Completion) -> Svd:
+    return significant(factor_svd(completion.left, completion.right))
+
+
+def _leverage(completion: Completion, svd: Svd) -> tuple[Leaders, Leaders]:
+    # Beyond the model's rank lie faint components, whose directions are mostly noise.
+    mu, nu = svd_scores(svd.truncated(max(completion.rank, 1)))
+    table, groups = completion.observations, completion.blanks.groups
+    return (
+        _leaders(mu, np.flatnonzero(groups.rows >= 0), table.row_name),
+        _leaders(nu, np.flatnonzero(groups.columns >= 0), table.column_name),
+    )
+
+
+def _leaders(scores: Floats, measured: Integers, name: Callable[[int], str]) -> Leaders:
+    top = measured[np.argsort(-scores[measured], kind="stable")[:_LEADERS]]
+    return Leaders([name(line) for line in top], scores[top])
