@@ -1,0 +1,128 @@
+"""The measuring sheet, with the columns id, row, column, value, status and note."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rankfill.campaign.ledger import Measurement, State
+from rankfill.campaign.setup import Setup
+from rankfill.core.observations import Observations
+from rankfill.files.atomic import PathLike
+from rankfill.files.options import ReadOptions
+from rankfill.files.records import read_records
+from rankfill.files.write import write_records
+from rankfill.kernels.arrays import Integers
+
+SUGGESTED_ID = re.compile(r"r([0-9]{1,9})c([0-9]{1,9})")
+# What each word in the status column means; a value stands beside those that mean None.
+_WORDS = {
+    None: ("", "pending", "todo", "replaced"),
+    "measured": ("measured", "done", "ok", "complete", "completed"),
+    "failed": ("failed", "fail", "error"),
+    "cancelled": ("cancelled", "canceled", "cancel", "skip", "skipped"),
+    "replace": ("replace", "correction", "corrected"),
+    "replicate": ("replicate", "replicated"),
+}
+_STATUSES = {word: meaning for meaning, words in _WORDS.items() for word in words}
+
+
+@dataclass
+class Line:
+    """One line of a sheet, read but not yet matched to a cell. `faults` say what is wrong."""
+
+    number: int
+    id: str
+    row: str
+    column: str
+    note: str
+    value: float | None = None
+    state: State = State.PENDING
+    repeat: str | None = None
+    faults: list[str] = field(default_factory=list)
+
+
+def write_suggestions(
+    path: PathLike | None, table: Observations, rows: Integers, columns: Integers
+) -> None:
+    """A sheet that belongs to no study. Its ids count rows and columns from 1."""
+    cells = list(zip(rows.tolist(), columns.tolist(), strict=True))
+    ids = [f"r{row + 1}c{column + 1}" for row, column in cells]
+    write_records(path, _blank_sheet(table, ids, cells))
+
+
+def write_sheet(
+    path: PathLike | None,
+    setup: Setup,
+    measurements: Sequence[Measurement],
+    *,
+    states: bool = False,
+) -> None:
+    """A study's measurements. The status column is left for the user unless `states` are wanted."""
+    ids = [setup.id(one.number) for one in measurements]
+    sheet = _blank_sheet(setup.outline, ids, [one.shown for one in measurements])
+    sheet["value"] = np.array([one.value for one in measurements], np.float64)
+    sheet["note"] = [one.note for one in measurements]
+    if states:
+        sheet["status"] = [one.state for one in measurements]
+    write_records(path, sheet)
+
+
+def _blank_sheet(
+    table: Observations, ids: list[str], cells: list[tuple[int, int]]
+) -> dict[str, Any]:
+    return {
+        "id": ids,
+        "row": [table.row_name(row) for row, _ in cells],
+        "column": [table.column_name(column) for _, column in cells],
+        "value": np.full(len(ids), np.nan),
+        "status": [""] * len(ids),
+        "note": [""] * len(ids),
+    }
+
+
+def read_sheet(path: PathLike, options: ReadOptions | None = None) -> list[Line]:
+    """The lines of a sheet in any format, in any order, and with any further columns."""
+    names = "id", "row", "column", "note"
+    records = read_records(path, ["value"], [*names, "status"], options)
+    values, unread = records.numbers("value")
+    faults = {number: _value_fault(text, fault) for number, text, fault in unread}
+    lines = list(map(Line, records.lines, *map(records.text, names)))
+    for line, value, status in zip(lines, values.tolist(), records.text("status"), strict=True):
+        line.id = line.id.lower()
+        if line.number in faults:
+            line.faults.append(faults[line.number])
+        elif not math.isnan(value):
+            line.value, line.state = value, State.MEASURED
+        _apply_status(line, status)
+    return lines
+
+
+def _value_fault(text: str, fault: str) -> str:
+    if text[0] in "<>≤≥":
+        fault = (
+            "which is a bound and not a measurement; type the number to use in its place, or "
+            "clear it and put `failed` in the status"
+        )
+    elif _STATUSES.get(text.lower()) in ("failed", "cancelled"):
+        fault = "which belongs in the status column; move it there"
+    return f"the value is {text!r}, {fault}"
+
+
+def _apply_status(line: Line, status: str) -> None:
+    if status.lower() not in _STATUSES:
+        line.faults.append(
+            f"the status is {status!r}; leave it blank, or use failed, cancelled, replicate or "
+            "replace, and keep remarks in the note"
+        )
+    elif (meaning := _STATUSES[status.lower()]) in ("failed", "cancelled"):
+        line.state = State(meaning)
+        if line.value is not None:
+            line.faults.append(f"it has both a value and the status {status!r}; clear one")
+    elif meaning is not None:
+        line.repeat = None if meaning == "measured" else meaning
+        if line.value is None and not line.faults:
+            line.faults.append(f"the status is {status!r}, but the value is blank; fill it in")
