@@ -62,7 +62,7 @@ def _dispatch(arguments: list[str]) -> None:
     if arguments and (name := arguments[0]) in COMMANDS:
         import_module(f"rankfill.cli.{name}").app(arguments[1:], prog_name=f"rankfill {name}")
         return
-    overview = new_app()
+    overview = new_app(_overview.__doc__)
     overview.callback()(_overview)
     for name, purpose in COMMANDS.items():
         overview.command(name, help=purpose)(lambda: None)

@@ -1,13 +1,14 @@
 """What every command is built from. Nothing here, nor in a command's header, imports NumPy."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import is_dataclass
 from enum import IntEnum
 from functools import wraps
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from rankfill.cli.console import announcing_compilation
 
@@ -52,10 +53,32 @@ def new_app(purpose: str | None = None) -> typer.Typer:
     )
 
 
+class _Sectioned(TyperCommand):
+    """A command whose help lists each group of flags under its own heading."""
+
+    headings: Mapping[str, str]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Arguments": []}
+        for parameter in self.get_params(ctx):
+            if (record := parameter.get_help_record(ctx)) is not None:
+                kind = "Arguments" if parameter.param_type_name == "argument" else "Options"
+                heading = self.headings.get(parameter.name or "") or kind
+                sections.setdefault(heading, []).append(
+                    (record[0].removesuffix(" <str>"), record[1])
+                )
+        for heading in filter(sections.get, sections):
+            with formatter.section(heading):
+                formatter.write_dl(sections[heading])
+
+
 def command(
     app: typer.Typer, name: str | None = None
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Register a function. A parameter whose type is a dataclass stands for a flag a field."""
+    """Register a function. A parameter whose type is a dataclass stands for a flag a field.
+
+    The help lists those flags under the dataclass's `HEADING`, if it has one.
+    """
 
     def register(function: Callable[..., None]) -> Callable[..., None]:
         own = inspect.signature(function).parameters
@@ -63,8 +86,8 @@ def command(
             key: x.annotation for key, x in own.items() if is_dataclass(x.annotation)
         }
         members = {key: inspect.signature(group).parameters for key, group in groups.items()}
-        flags = [x for key, x in own.items() if key not in groups]
-        flags += [x for parameters in members.values() for x in parameters.values()]
+        flags = [x for key in own for x in members.get(key, {key: own[key]}).values()]
+        headings = {x: getattr(groups[key], "HEADING", "") for key in groups for x in members[key]}
 
         @wraps(function)
         def call(**given: Any) -> None:
@@ -76,7 +99,7 @@ def command(
         signature = inspect.Signature([x.replace(kind=x.KEYWORD_ONLY) for x in flags])
         call.__signature__ = signature  # type: ignore[attr-defined]
         call.__annotations__ = {x.name: x.annotation for x in flags}
-        app.command(name)(call)
+        app.command(name, cls=type("Command", (_Sectioned,), {"headings": headings}))(call)
         return function
 
     return register

@@ -14,16 +14,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Modelling:
-    """What is known about the table, and how to fit it."""
+class Knowledge:
+    """What is known about the table, whatever is then done with it."""
 
-    method: Annotated[
-        str,
-        Option(
-            metavar="NAME",
-            help="auto, least-squares, optspace, nuclear, bayes, svt, fpca or admira.",
-        ),
-    ] = "auto"
+    HEADING = "Fitting"
+
     rank: Annotated[int | None, Option(metavar="R", help="By default the method finds it.")] = None
     bounds: Annotated[
         str | None,
@@ -36,9 +31,6 @@ class Modelling:
         bool, Option("--symmetric", help="A cell and its mirror image are one cell.")
     ] = False
     seed: Seed = 0
-    tolerance: Annotated[
-        float | None, Option(metavar="X", help="The relative accuracy at which to stop.")
-    ] = None
     threads: Annotated[int | None, Option(metavar="N", help="By default, every core.")] = None
 
     def options(self) -> dict[str, Any]:
@@ -47,6 +39,22 @@ class Modelling:
         if self.bounds is not None:
             given["bounds"] = parse_bounds(self.bounds)
         return given
+
+
+@dataclass(frozen=True)
+class Modelling(Knowledge):
+    """The same, and how to fit it."""
+
+    method: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="auto, least-squares, optspace, nuclear, bayes, svt, fpca or admira.",
+        ),
+    ] = "auto"
+    tolerance: Annotated[
+        float | None, Option(metavar="X", help="The relative accuracy at which to stop.")
+    ] = None
 
 
 @dataclass(frozen=True)

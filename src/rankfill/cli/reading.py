@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 class Spelling:
     """How the cells of any file are written."""
 
+    HEADING = "Reading, where the file does not make it plain"
+
     missing: Annotated[
         list[str] | None,
         Option(metavar="TEXT", help="A further spelling of a gap, such as 99. May be repeated."),

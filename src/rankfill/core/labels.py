@@ -24,6 +24,14 @@ class LabelColumn(NamedTuple):
     cells: Objects
 
 
+class Dialect(NamedTuple):
+    """How a table's text is written. Excel needs the byte-order `mark` to read UTF-8."""
+
+    separator: str = ","
+    decimal: str = "."
+    mark: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Labels:
     """What a table holds besides its numbers.
@@ -42,6 +50,7 @@ class Labels:
     side: tuple[LabelColumn, ...] = ()
     long: bool = False
     kind: str | None = None
+    dialect: Dialect = Dialect()  # noqa: RUF009 (It is immutable.)
 
     @property
     def label_columns(self) -> tuple[LabelColumn, ...]:
@@ -77,6 +86,7 @@ class Labels:
             "side": [[place, title, _encode_all(cells)] for place, title, cells in self.side],
             "long": self.long,
             "kind": self.kind,
+            "dialect": list(self.dialect),
         }
 
     @classmethod
@@ -92,7 +102,8 @@ class Labels:
         )
         row_titles, column_titles, value = record["titles"]
         titles = tuple(row_titles), tuple(column_titles), value
-        return cls(rows, columns, *titles, side, record["long"], record["kind"])
+        dialect = Dialect(*record["dialect"])
+        return cls(rows, columns, *titles, side, record["long"], record["kind"], dialect)
 
     @cached_property
     def _row_index(self) -> dict[Any, int]:

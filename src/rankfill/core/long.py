@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -45,8 +46,8 @@ def from_long(
     others = (
         [] if average_repeats else [(frame.titles[k], partial(frame.series, k)) for k in unused]
     )
-    title = frame.titles[roles[2][0]]
-    return long_observations(rows, columns, values, weights, title, others, frame.kind)
+    like = Labels(value_title=frame.titles[roles[2][0]], kind=frame.kind)
+    return long_observations(rows, columns, values, weights, like, others)
 
 
 def check_roles(roles: Sequence[Sequence[int]], width: int) -> list[int]:
@@ -64,13 +65,12 @@ def long_observations(
     columns: Axis,
     values: Floats,
     weights: Floats | None,
-    value_title: str,
+    like: Labels,
     unused: Iterable[tuple[str, Callable[[], nw.Series[Any]]]],
-    kind: str = "polars",
 ) -> Observations:
     """The table of these lines. Repeats of a cell must agree in each `unused` column."""
-    titles = rows.titles, columns.titles, value_title
-    labels = Labels(rows.labels, columns.labels, *titles, long=True, kind=kind)
+    labels = replace(like, rows=rows.labels, columns=columns.labels, long=True)
+    labels = replace(labels, row_titles=rows.titles, column_titles=columns.titles)
     shape = len(rows.labels), len(columns.labels)
     found = Observations(
         rows.positions, columns.positions, values, shape, weights=weights, labels=labels

@@ -42,7 +42,8 @@ def check_outputs(
     outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None] = ()
 ) -> None:
     """Refuse, before any work, outputs that cannot be written or would overwrite an input."""
-    sources = [Path(path) for path in inputs if path is not None and Path(path).exists()]
+    named = (Path("/dev/stdin" if path == "-" else path) for path in inputs if path is not None)
+    sources = [path for path in named if path.exists()]
     taken: set[Path] = set()
     for path in (Path(path) for path in outputs if path is not None and str(path) != "-"):
         if path.is_dir():

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from rankfill.core.errors import InputError
+from rankfill.core.labels import Dialect
 from rankfill.files.atomic import PathLike
 from rankfill.files.delimited import SEPARATORS, Delimited, Line, open_delimited
 from rankfill.files.formulas import unescaped
@@ -34,9 +35,15 @@ class Grid:
     separator: str | None = None  # None unless the file is text.
     encoding: str = "utf-8"
     notes: tuple[str, ...] = ()
+    # In a workbook: the cells that look like numbers or dates, but are text.
+    lookalikes: frozenset[str] | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def dialect(self, decimal: str) -> Dialect:
+        """How to write text for whoever saved this file."""
+        return Dialect(self.separator or ",", decimal, self.encoding != "utf-8")
 
     def row(self, row: int) -> list[str]:
         """One row's cells."""
@@ -81,10 +88,10 @@ def source_grid(source: Source, options: ReadOptions) -> Grid:
     if source.format == "text":
         return text_grid(open_delimited(source.content, options))
     if source.format == "xlsx":
-        from rankfill.files.workbook import sheet_lines
+        from rankfill.files.workbook import read_sheet
 
-        lines, note = sheet_lines(source, options.sheet)
-        return replace(_assemble(lines), notes=(note,))
+        name, lines, lookalikes = read_sheet(source, options.sheet)
+        return replace(_assemble(lines), notes=(f"the sheet {name!r}",), lookalikes=lookalikes)
     if source.format == "parquet":
         from rankfill.files.parquet import parquet_lines
 

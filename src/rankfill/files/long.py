@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from rankfill.core.errors import InputError
+from rankfill.core.labels import Labels
 from rankfill.core.layout import MISSING, SAMPLE_LINES
 from rankfill.core.long import Axis, joined_axis, long_observations, series_axis
 from rankfill.core.observations import Observations
@@ -20,7 +21,7 @@ from rankfill.files.grid import stripped, text_grid
 from rankfill.files.header import Table, find_table
 from rankfill.files.numbers import Numbers, read_numbers, without_missing
 from rankfill.files.options import ReadOptions
-from rankfill.files.wide import TextForm
+from rankfill.files.wide import Original
 from rankfill.kernels.arrays import Floats
 
 QUICK_BYTES = 1 << 19
@@ -121,12 +122,12 @@ def _observations(
     unused = [] if table.options.average_repeats else roles.unused
     others = [(table.title(k), partial(lambda k: _series(column(k)), k)) for k in unused]
     title = _title(table, roles, roles.value[0])
-    found = long_observations(rows, columns, values, weights, title, others)
+    like = Labels(value_title=title, kind="polars", dialect=table.body.dialect(decimal))
+    found = long_observations(rows, columns, values, weights, like, others)
     titles = [name or f"column {k + 1}" for name, k in zip(table.names, table.places, strict=True)]
     notes = [*table.notes, roles.note(titles), *["decimal commas"] * (decimal == ",")]
     notes += [note for labelled in (rows, columns) for note in _near_twins(labelled)]
-    form = TextForm(found.labels, table.body.separator, decimal, table.body.encoding)
-    return found.presented(form, notes)
+    return found.presented(Original(found.labels, table.body.lookalikes), notes)
 
 
 def _series(cells: pl.Series) -> nw.Series[Any]:

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -77,15 +78,18 @@ def read_matrix_market(source: Source, options: ReadOptions) -> Observations:
 
 
 def write_matrix_market(
-    file: BinaryIO, shape: tuple[int, int], rows: Integers, columns: Integers, values: Floats
+    file: BinaryIO,
+    shape: tuple[int, int],
+    count: int,
+    pieces: Iterable[tuple[Integers, Integers, Floats]],
 ) -> None:
-    """List the cells that are not NaN."""
-    cells = pl.DataFrame({"row": rows + 1, "column": columns + 1, "value": values})
-    cells = cells.filter(pl.col("value").is_not_nan())
+    """List the `count` cells that are not NaN."""
     banner = "%%MatrixMarket matrix coordinate real general"
-    file.write(f"{banner}\n{shape[0]} {shape[1]} {len(cells)}\n".encode())
-    for piece in cells.iter_slices(1 << 20):
-        file.write(piece.write_csv(include_header=False, separator=" ").encode())
+    file.write(f"{banner}\n{shape[0]} {shape[1]} {count}\n".encode())
+    for rows, columns, values in pieces:
+        cells = pl.DataFrame({"row": rows + 1, "column": columns + 1, "value": values})
+        cells = cells.filter(pl.col("value").is_not_nan())
+        file.write(cells.write_csv(include_header=False, separator=" ").encode())
 
 
 def _banner(words: list[str]) -> tuple[bool, int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import narwhals as nw
@@ -10,16 +11,18 @@ import polars as pl
 from rankfill.core.errors import InputError
 from rankfill.core.frames import Frame
 from rankfill.core.inputs import from_dense
+from rankfill.core.labels import Labels
 from rankfill.core.layout import SAMPLE_LINES
 from rankfill.core.limits import check_size
 from rankfill.core.long import Axis, joined_axis, long_observations, series_axis
 from rankfill.core.observations import Observations
 from rankfill.core.wide import wide_table
+from rankfill.files.atomic import PathLike
 from rankfill.files.choice import Roles, choose_labels, choose_roles, labels_note
 from rankfill.files.delimited import Line
 from rankfill.files.numbers import without_missing
 from rankfill.files.options import ReadOptions
-from rankfill.files.source import Source, check_cells
+from rankfill.files.source import Source, check_cells, naming, open_source
 from rankfill.kernels.arrays import Floats
 
 
@@ -35,6 +38,24 @@ def read_parquet(source: Source, options: ReadOptions) -> Observations:
         table, labels = wide_table(Frame(scan.collect()), places)
         found = from_dense(without_missing(table, options), labels)
         return found.presented(None, ["Parquet", labels_note(sample.names, places)])
+
+
+def long_columns(path: PathLike, options: ReadOptions) -> tuple[str, str, str]:
+    """The names of the row, column and value columns of a long table, from its first lines."""
+    with naming(path):
+        if (source := open_source(path)).format != "parquet" or isinstance(source.data, bytes):
+            raise InputError("a cluster reads a folder of Parquet files; leave out the cluster")
+        with _scanning(source) as (scan, _):
+            sample = Frame(scan.head(SAMPLE_LINES).collect()).sample()
+        roles = choose_roles(sample, replace(options, layout="long"))
+        assert roles is not None
+        if len(roles.row + roles.column + roles.weight) > 2 or options.missing_spellings:
+            raise InputError("a cluster takes one --row and --column, and no --weight or --missing")
+        return (
+            sample.names[roles.row[0]],
+            sample.names[roles.column[0]],
+            sample.names[roles.value[0]],
+        )
 
 
 def parquet_lines(source: Source) -> list[Line]:
@@ -66,7 +87,8 @@ def _read_long(scan: pl.LazyFrame, roles: Roles, options: ReadOptions) -> Observ
         (names[place], lambda place=place: Frame(column(place)).series(0))
         for place in ([] if options.average_repeats else roles.unused)
     ]
-    return long_observations(rows, columns, values, weights, names[roles.value[0]], unused)
+    like = Labels(value_title=names[roles.value[0]], kind="polars")
+    return long_observations(rows, columns, values, weights, like, unused)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """A wide table of text cells as Observations."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -20,13 +20,11 @@ _TOTAL = re.compile(r"(grand |row |column )?(totals?|sum|summe|gesamt|all|mean|a
 
 
 @dataclass(frozen=True, eq=False)
-class TextForm:
-    """How a file was written, so that its filled table can be written the same way."""
+class Original:
+    """What a file held beyond its labels and numbers, so that it can be written back the same."""
 
     labels: Labels
-    separator: str | None
-    decimal: str
-    encoding: str
+    lookalikes: frozenset[str] | None = None  # See `Grid`.
     typed: pl.Series | None = None  # The text of a wide table's values, row after row.
 
     def __call__(self, dense: Floats) -> object:
@@ -72,8 +70,8 @@ def read_wide(table: Table) -> Observations:
         for place in label_places
     ]
     names = as_objects(table.names[place] for place in places) if table.has_header else None
-    labels, typed = wide_labels(side, names), block.keeping(rows, columns).cells
-    form = TextForm(labels, body.separator, numbers.decimal, body.encoding, typed)
+    labels = replace(wide_labels(side, names), dialect=body.dialect(numbers.decimal))
+    form = Original(labels, body.lookalikes, block.keeping(rows, columns).cells)
     titles = [name or f"column {k + 1}" for name, k in zip(table.names, table.places, strict=True)]
     notes = [*table.notes, labels_note(titles, label_places), *notes]
     notes += ["decimal commas"] * (numbers.decimal == ",")

@@ -2,7 +2,8 @@
 
 import warnings
 import zipfile
-from datetime import datetime, time
+from contextlib import suppress
+from datetime import date, datetime, time
 from typing import Any
 
 from rankfill.core.errors import InputError, import_extra
@@ -13,8 +14,11 @@ MAX_ROWS, MAX_COLUMNS = 1_048_576, 16_384  # Excel's own.
 INTERVALS_SHEET = "intervals"
 
 
-def sheet_lines(source: Source, wanted: str | int | None) -> tuple[list[Line], str]:
-    """The rows of the sheet wanted, or of the only one that holds a table, and a note on it."""
+def read_sheet(source: Source, wanted: str | int | None) -> tuple[str, list[Line], frozenset[str]]:
+    """The sheet wanted, or the only one that holds a table.
+
+    The result has its name, its rows, and the text cells that look like numbers or dates.
+    """
     openpyxl = import_extra("openpyxl", "excel")
     try:
         with zipfile.ZipFile(source.file) as archive:
@@ -25,7 +29,7 @@ def sheet_lines(source: Source, wanted: str | int | None) -> tuple[list[Line], s
         with warnings.catch_warnings(action="ignore"):  # About styles that we have no use for.
             book = openpyxl.load_workbook(source.file, read_only=True, keep_links=False)
             sheet = _choose(book.worksheets, wanted)
-            lines, formulas = _lines(sheet)
+            lines, formulas, texts = _lines(sheet)
             if formulas:
                 results = openpyxl.load_workbook(source.file, read_only=True, data_only=True)
                 lines = _lines(results[sheet.title], formulas)[0]
@@ -33,7 +37,17 @@ def sheet_lines(source: Source, wanted: str | int | None) -> tuple[list[Line], s
         raise
     except Exception as error:  # A damaged archive or part can raise nearly anything.
         raise InputError(f"the workbook is damaged ({error}); save it again as .xlsx") from error
-    return lines, f"the sheet {sheet.title!r}"
+    return sheet.title, lines, frozenset(x for x in texts if not isinstance(native_value(x), str))
+
+
+def native_value(text: str) -> Any:
+    """The number or date that a workbook's cell held, if it was read as this text."""
+    if text[-1:].isdigit():
+        for parse in float, date.fromisoformat, datetime.fromisoformat:
+            with suppress(ValueError):
+                if _text(value := parse(text)) == text:
+                    return value
+    return text
 
 
 def _choose(sheets: list[Any], wanted: str | int | None) -> Any:
@@ -66,10 +80,10 @@ def _holds_a_table(sheet: Any) -> bool:
 
 def _lines(
     sheet: Any, formulas: set[tuple[int, int]] | None = None
-) -> tuple[list[Line], set[tuple[int, int]]]:
-    """The rows as text, and the cells that hold formulas. Given those, their results are due."""
+) -> tuple[list[Line], set[tuple[int, int]], set[str]]:
+    """The rows, the formulas' places and the texts. Given `formulas`, their results are due."""
     lines: list[Line] = []
-    found, width = set(), 0
+    found, texts, width = set(), set(), 0
     sheet.reset_dimensions()
     for number, row in enumerate(sheet.iter_rows(), start=1):
         if number > MAX_ROWS or len(row) > MAX_COLUMNS:
@@ -78,6 +92,8 @@ def _lines(
         for place, cell in enumerate(row):
             if cell.data_type == "f":
                 found.add((number, place))
+            elif cell.data_type == "s":
+                texts.add(cells[place].strip())
             elif (
                 formulas
                 and not cells[place]
@@ -96,7 +112,7 @@ def _lines(
             lines.append((number, cells + [""] * (2 - len(cells))))
     while lines and not any(lines[-1][1]):
         lines.pop()
-    return lines, found
+    return lines, found, texts
 
 
 def _text(value: Any) -> str:
