@@ -1,6 +1,7 @@
 """The "adaptive" strategy of `rankfill.acquire`: the planner, round after round."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,12 +11,11 @@ import numpy as np
 from rankfill.api.complete import complete
 from rankfill.api.options import between
 from rankfill.api.rules import as_rules
-from rankfill.core.observations import Observations
-from rankfill.core.scale import ValueScale
-from rankfill.kernels.arrays import Floats, Integers
+from rankfill.core.scale import ValueScale, checked_bounds
+from rankfill.kernels.arrays import Floats
 from rankfill.kernels.threads import using
 from rankfill.sampling.cells import joined
-from rankfill.sampling.planner.audit import Audit, Verdict, audited_error, verdict
+from rankfill.sampling.planner.audit import ENOUGH_CELLS, Audit, Verdict, audited_error, verdict
 from rankfill.sampling.planner.plan import Plan, plan, room
 from rankfill.sampling.planner.rules import AUDIT_SHARE, Rules
 from rankfill.sampling.survey import Ending, Survey
@@ -55,6 +55,7 @@ def run(
     if target_error is not None:
         target_error = between("target_error", target_error, 0)
         between("with a target_error, audit_share", audit_share, 0)
+    bounds = None if bounds is None else checked_bounds(bounds)
     options = {"rank": rank, "transform": transform, "bounds": bounds, "symmetric": symmetric}
     audit, spent = Audit(np.empty(0, np.int64), *np.empty((3, 0))), 0.0
     while True:
@@ -72,26 +73,31 @@ def run(
         )
         if ending is not Verdict.GO_ON and (target_error or ending is not Verdict.NO_STRUCTURE):
             return _ending(ending, audit, spent)
+        seed = int(generator.integers(2**31))
         with using(threads):
-            ask = partial(
-                plan,
-                entries,
-                seed=int(generator.integers(2**31)),
-                predict=partial(_predict, table, options) if target_error else None,
-                scale=scale,
-            )
-            share = survey.budget_left / survey.rounds_left
-            if rules.costs is None:
-                batch = ask(
-                    min(math.ceil(share), int(survey.budget_left)), replace(limits, budget=None)
-                )
-            elif not len((batch := ask(left, replace(limits, budget=share))).rows):
-                batch = ask(1, limits)
+            ask = partial(plan, entries, failed=table.failed, seed=seed, scale=scale)
+            batch = _round(ask, limits, left, survey.rounds_left)
         if not len(batch.rows):
             return _ending(Verdict.BUDGET_SPENT, audit, spent)
+        # The default method is slower than the planner's model, so it predicts only the audit
+        # cells that may count in the figure reported.
+        audited = np.count_nonzero(batch.audit)
+        is_late = audited * (survey.rounds_left - 1) < ENOUGH_CELLS or len(batch.rows) == left
+        if audited and (target_error or is_late):
+            fit = complete(table, seed=seed, threads=threads, warn=False, **options)
+            batch = replace(batch, predicted=fit.predict(batch.rows, batch.columns, fallback=True))
         cost = float(batch.costs.sum())
         values = survey.measure(batch.rows, batch.columns, cost)
         audit, spent = _extended(audit, batch, values), spent + cost
+
+
+def _round(ask: Callable[[int, Rules], Plan], rules: Rules, left: int, rounds: int) -> Plan:
+    """A batch for one round's share of the budget, or of the cells `left` if those are fewer."""
+    assert rules.budget is not None
+    if rules.costs is None:
+        return ask(math.ceil(min(int(rules.budget), left) / rounds), replace(rules, budget=None))
+    batch = ask(left, replace(rules, budget=rules.budget / rounds))
+    return batch if len(batch.rows) else ask(1, rules)
 
 
 def _within(survey: Survey, rules: Rules) -> Rules:
@@ -100,12 +106,6 @@ def _within(survey: Survey, rules: Rules) -> Rules:
     if cells.listed:
         return replace(rules, allowed=joined(*cells.blocks()), budget=budget)
     return replace(rules, forbidden=np.divmod(cells.keys, cells.shape[1]), budget=budget)
-
-
-def _predict(
-    table: Observations, options: dict[str, Any], rows: Integers, columns: Integers
-) -> Floats:
-    return complete(table, warn=False, **options).predict(rows, columns, fallback=True)
 
 
 def _extended(audit: Audit, batch: Plan, values: Floats) -> Audit:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rankfill.api.options import checked_rank
+from rankfill.api.options import checked_rank, switch
 from rankfill.core.errors import InputError
 from rankfill.core.inputs import as_observations, is_frame
 from rankfill.core.observations import Observations, checked_numbers, checked_positions
@@ -31,14 +31,14 @@ def as_rules(
 ) -> Rules:
     """The rules for this table; `rankfill.suggest` describes the arguments."""
     height, width = observations.shape
-    if symmetric and height != width:
+    if (symmetric := switch("symmetric", symmetric)) and height != width:
         raise InputError(f"a symmetric table is square, not {height:,} by {width:,}")
     return Rules(
         None if allowed is None else as_cells(observations, allowed, "allowed"),
         None if forbidden is None else as_cells(observations, forbidden, "forbidden"),
         as_costs(observations, costs, row_costs, column_costs),
         None if budget is None else _amount("budget", budget),
-        bool(symmetric),
+        symmetric,
         None if target_rows is None else _target_rows(observations, target_rows),
         None if rank is None else checked_rank(rank, observations.shape),
         _amount("audit_share", audit_share, 1.0),
@@ -86,7 +86,7 @@ def as_costs(
     elif costs is not None:
         array = _checked_costs("costs", costs)
         if array.shape == observations.shape:
-            listed = np.nonzero(np.isfinite(array))
+            listed = np.nonzero(~np.isnan(array))
             table = listed[0], listed[1], array[listed]
         else:
             axis = _axis_of(array.shape, observations.shape)

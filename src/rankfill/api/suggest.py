@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from rankfill.api.options import whole
+from rankfill.api.completion import Completion
+from rankfill.api.options import check_options, whole
 from rankfill.api.rules import as_cells, as_rules
+from rankfill.core.errors import InputError
 from rankfill.core.inputs import as_observations
 from rankfill.core.observations import Observations
 from rankfill.core.scale import ValueScale
+from rankfill.core.symmetry import paired
 from rankfill.kernels.threads import using
 from rankfill.sampling.cells import Cells
 from rankfill.sampling.planner.plan import Plan, plan
-from rankfill.sampling.planner.rules import AUDIT_SHARE, Rules
+from rankfill.sampling.planner.rules import AUDIT_SHARE
 
 
 def suggest(
@@ -31,7 +34,7 @@ def suggest(
     rank: int | None = None,
     transform: str | None = None,
     bounds: tuple[float | None, float | None] | None = None,
-    audit_share: float = AUDIT_SHARE,
+    audit_share: float | None = None,
     labels: str | Sequence[str] | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -39,7 +42,8 @@ def suggest(
     """The `rows, columns` of the unmeasured cells most worth measuring, the most urgent first.
 
     Args:
-        data: A table in any form that `complete` takes. It may be empty.
+        data: A table in any form that `complete` takes. It may be empty. A `Completion` stands
+            for its measured cells.
         count: The number of cells; there are fewer when the limits below leave fewer.
         allowed: The only cells that may be chosen: a Boolean mask, a list of (row, column)
             pairs of positions or of text labels, or a tuple `(rows, columns)`.
@@ -55,43 +59,65 @@ def suggest(
         rank: The rank, if it is known.
         transform: Aim at the error of the "log", "log1p" or "logit" of the values.
         bounds: The least and greatest value, which "logit" needs unless they are 0 and 1.
-        audit_share: The share of the batch, rounded down, that is drawn uniformly.
+        audit_share: The share of the batch, rounded down, that is drawn uniformly: by default
+            a tenth, or none with `target_rows`.
         labels: The columns of a frame that hold row labels.
         seed: The same data and seed give the same cells.
         threads: By default every core.
     """
-    with using(None if threads is None else whole("threads", threads, 1)):
-        observations = as_observations(data, labels=labels)
-        rules = as_rules(
-            observations,
-            allowed=allowed,
-            forbidden=forbidden,
-            costs=costs,
-            row_costs=row_costs,
-            column_costs=column_costs,
-            budget=budget,
-            symmetric=symmetric,
-            target_rows=target_rows,
-            rank=rank,
-            audit_share=audit_share,
-        )
-        waiting = None if pending is None else as_cells(observations, pending, "pending")
-        scale = ValueScale.of(observations, transform, bounds)
-        batch = single_batch(observations, count, rules, waiting, scale, seed)
+    if isinstance(data, Completion):
+        data, symmetric = data.observations, symmetric or data.problem.settings.symmetric
+    table = as_observations(data, labels=labels)
+    batch = next_batch(
+        table,
+        count,
+        pending=pending,
+        transform=transform,
+        bounds=bounds,
+        audit_share=audit_share,
+        seed=seed,
+        threads=threads,
+        allowed=allowed,
+        forbidden=forbidden,
+        costs=costs,
+        row_costs=row_costs,
+        column_costs=column_costs,
+        budget=budget,
+        symmetric=symmetric,
+        target_rows=target_rows,
+        rank=rank,
+    )
     return batch.rows, batch.columns
 
 
-def single_batch(
-    observations: Observations,
+def next_batch(
+    table: Observations,
     count: int,
-    rules: Rules,
-    pending: Cells | None,
-    scale: ValueScale,
-    seed: int,
+    *,
+    pending: Any = None,
+    transform: str | None = None,
+    bounds: Any = None,
+    audit_share: float | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    **limits: Any,
 ) -> Plan:
-    """A batch that stands alone, so that no fraction of an audit cell is carried over to it."""
+    """`suggest`, with each cell's cost and the reason for it. The `limits` go to `as_rules`."""
     count, seed = whole("count", count, 0), whole("seed", seed, 0)
+    checked = check_options(table.shape, transform=transform, bounds=bounds, threads=threads)
+    if limits.get("symmetric") and paired(table) is not table:
+        raise InputError(
+            "the rows and the columns of this long table list different items, so a position "
+            "would not name one item; pass rankfill.complete(table, symmetric=True), and read the "
+            "positions in the row_labels of its observations"
+        )
+    if audit_share is None:
+        audit_share = AUDIT_SHARE if limits.get("target_rows") is None else 0.0
+    rules = as_rules(table, audit_share=audit_share, **limits)
+    # This batch stands alone, so no fraction of an audit cell is carried over to it.
     rules = replace(rules, audit_share=int(rules.audit_share * count + 1e-9) / max(count, 1))
-    entries = observations.entries().with_values(scale.forward(observations))
-    with using(None):
-        return plan(entries, count, rules, pending=pending, seed=seed, scale=scale)
+    waiting = None if pending is None else as_cells(table, pending, "pending")
+    scale = ValueScale.of(table, transform, checked.get("bounds"))
+    entries = table.entries().with_values(scale.forward(table))
+    with using(threads):
+        return plan(entries, count, rules, pending=waiting, seed=seed, scale=scale)

@@ -11,6 +11,7 @@ from rankfill.kernels.local import LocalEntries
 
 ENOUGH_CELLS = 30
 CONFIDENCE = 0.9
+_LEAST_GAIN = 0.97  # A model's error must be under this share of the means' to count.
 
 
 @dataclass(frozen=True)
@@ -66,17 +67,17 @@ _ADVICE = {
 }
 
 
-def audited_error(audit: Audit) -> AuditedError | None:
+def audited_error(audit: Audit, cells: int = ENOUGH_CELLS) -> AuditedError | None:
     """The present error, or None before two predicted audit cells have been measured.
 
-    It pools the latest batches until they hold 30 cells. Their predictions came from fewer
-    entries than there are now, so the figure errs on the high side.
+    It pools the latest batches until they hold that many `cells`. Their predictions came from
+    fewer entries than there are now, so the figure errs on the high side.
     """
-    trend = error_trend(audit)
+    trend = error_trend(audit, cells)
     return trend[-1] if trend else None
 
 
-def error_trend(audit: Audit) -> list[AuditedError]:
+def error_trend(audit: Audit, cells: int = ENOUGH_CELLS) -> list[AuditedError]:
     """The audited error as it stood after each batch."""
     usable = np.flatnonzero(np.isfinite(audit.predicted) & np.isfinite(audit.actual))
     usable = usable[np.argsort(audit.batches[usable], kind="stable")]
@@ -85,7 +86,7 @@ def error_trend(audit: Audit) -> list[AuditedError]:
     batches, starts, sizes = np.unique(audit.batches[usable], return_index=True, return_counts=True)
     trend = []
     for batch, end in zip(batches, starts + sizes, strict=True):
-        start = starts[max(np.searchsorted(starts, end - ENOUGH_CELLS, side="right") - 1, 0)]
+        start = starts[max(np.searchsorted(starts, end - cells, side="right") - 1, 0)]
         if end - start > 1:
             trend.append(_pooled(misses[start:end], baseline_misses[start:end], int(batch)))
     return trend
@@ -124,8 +125,11 @@ def verdict(
         return Verdict.NOTHING_LEFT
     if not affordable:
         return Verdict.BUDGET_SPENT
-    if trusted and had_its_chance(shape, measured) and trusted.error > 0.97 * trusted.baseline > 0:
-        return Verdict.NO_STRUCTURE
+    if trusted and had_its_chance(shape, measured):
+        # One wild cell can hide a structure from a few batches, so a longer view must agree.
+        longer = audited_error(audit, len(audit.actual) // 2) or trusted
+        if all(one.error > _LEAST_GAIN * one.baseline > 0 for one in (trusted, longer)):
+            return Verdict.NO_STRUCTURE
     return Verdict.GO_ON
 
 
@@ -139,14 +143,14 @@ def had_its_chance(shape: tuple[int, int], measured: int) -> bool:
 
 
 def baseline(entries: LocalEntries, rows: Integers, columns: Integers) -> Floats:
-    """The row means or the column means at these cells, whichever fit the entries better."""
+    """The overall mean, the row means or the column means, whichever fit the entries best."""
     if not entries.count:
         return np.full(len(rows), np.nan)
     unit = entries.typical_size
     values = entries.values / np.float64(unit)
     mean = values.mean()
     values -= mean
-    options = []
+    options = [(values @ values / max(entries.count - 1, 1) ** 2, np.zeros(len(rows)))]
     for lines, counts, asked in (
         (entries.rows, entries.row_counts, rows),
         (entries.columns, entries.column_counts, columns),

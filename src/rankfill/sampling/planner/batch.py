@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 import numpy as np
+from scipy.special import bdtrc
 
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.local import LocalEntries
@@ -12,14 +13,16 @@ from rankfill.sampling.planner.market import Market, chosen
 from rankfill.sampling.planner.rules import Rules
 from rankfill.sampling.weights import Weights, product
 
+_CHANCE = 1e-3  # A run of failures that is less likely than this is no bad luck.
+
 
 class Reason(StrEnum):
     """Why a cell is in the batch."""
 
-    JOIN = "joins the table together"
-    BALANCE = "evens out the rows and columns"
-    TEACH = "teaches the most"
-    AUDIT = "audit"
+    JOIN = "to join the table together"
+    BALANCE = "to even out the rows and columns"
+    TEACH = "for what they teach"
+    AUDIT = "drawn at random"
 
 
 def spendable(budget: float | None) -> float:
@@ -41,6 +44,7 @@ class Batch:
         self.market = Market(self.shape, rules, joined((entries.rows, entries.columns), pending))
         self.money = spendable(rules.budget)
         self.counts = entries.row_counts.copy(), entries.column_counts.copy()
+        self.live = [np.ones(size, bool) for size in self.shape]
         self.size = 0
         self.parts: list[tuple[Cells, Reason]] = []
         self._pending = pending
@@ -54,6 +58,17 @@ class Batch:
             self._open = self._open.without(*joined(*(cells for cells, _ in fresh)))
             self._closed_parts = len(self.parts)
         return self._open
+
+    def write_off(self, failed: Cells) -> None:
+        """Offer no candidates in lines that fail far more often than the table does."""
+        failed, entries = self.mirrored(failed), self.entries
+        rate = (len(failed[0]) + 1) / (len(failed[0]) + entries.count + 2)
+        for axis, successes in enumerate((entries.row_counts, entries.column_counts)):
+            failures = np.bincount(failed[axis], minlength=self.shape[axis])
+            live = failures < 3 * successes.clip(min=1)
+            failures, tries = failures[~live], (failures + successes)[~live]
+            live[~live] = bdtrc(failures - 1, tries, rate) > _CHANCE
+            self.live[axis] = live
 
     def coming(self) -> Cells:
         """The cells pending or taken, with their mirror images in a symmetric table."""
@@ -71,7 +86,7 @@ class Batch:
         cells = self.open
         lines = self.mirrored(np.divmod(cells.keys, self.shape[1]))[axis]
         counts = np.bincount(lines, minlength=self.shape[axis])
-        return counts if cells.listed else self.shape[1 - axis] - counts
+        return self.live[axis] * (counts if cells.listed else self.shape[1 - axis] - counts)
 
     def candidates(self, row_weights: Floats, column_weights: Floats, size: int) -> Cells:
         """Up to `size` affordable open cells, drawn by the product of their weights."""
@@ -80,6 +95,7 @@ class Batch:
             found = joined(*cells.blocks())
             found = chosen(found, self.generator.permutation(len(found[0])))
         else:
+            row_weights, column_weights = row_weights * self.live[0], column_weights * self.live[1]
             if costs is not None and cells.listed:
                 found = joined(*cells.blocks())
                 cells = cells.without(*chosen(found, self.market.prices(*found) > self.money))
@@ -94,9 +110,10 @@ class Batch:
         return chosen(found, self.affordable(found))
 
     def affordable(self, cells: Cells) -> Mask:
-        """Which of these cells the money left would pay for, each on its own."""
+        """Which of these cells are not written off, and each within the money left."""
         prices = self.market.prices(*cells)
-        return (prices <= self.money) & np.isfinite(prices)
+        live = self.live[0][cells[0]] & self.live[1][cells[1]]
+        return live & (prices <= self.money) & np.isfinite(prices)
 
     def within_means(self, wanted: int) -> int:
         """About how many of the cells wanted the money pays for, at the going price."""

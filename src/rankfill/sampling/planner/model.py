@@ -55,20 +55,30 @@ class Model:
         return scales * predict(self.rows.factors, self.columns.factors, rows, columns)
 
 
-def exact_model(entries: LocalEntries, fit: Fit) -> Model:
-    """The model of entries that `fit` reproduces: only the pattern leaves anything open."""
+def exact_model(entries: LocalEntries, fit: Fit) -> Model | None:
+    """The model of entries that `fit` reproduces: only the pattern leaves anything open.
+
+    There is none if a line with entries to spare is still open. The fit then has components that
+    live in a few lines, and is one of many that reproduce the entries.
+    """
     unit, (height, width) = entries.typical_size, entries.shape
     svd = factor_svd(fit.left / unit, fit.right)
     left, right = svd.left * np.sqrt(height), svd.right * np.sqrt(width)
     sizes = svd.values.clip(min=1e-6 * svd.values[0] + 1e-100) / np.sqrt(float(height) * width)
-
-    def side(factors: Floats, inverse_grams: Floats) -> Side:
+    sides = []
+    for view, factors, partners, units in (
+        (entries, left * sizes, right, np.ones_like(sizes)),
+        (entries.T, right, left, sizes),
+    ):
+        # Each direction that a line's entries leave open has a variance of 1.
+        covariances = _LEAST_NOISE * view.inverse_grams(partners, _LEAST_NOISE)
+        lacking = (len(sizes) - view.row_counts).clip(min=0)
+        if (np.einsum("iaa->i", covariances) > lacking + 0.5).any():
+            return None
+        covariances /= np.outer(units, units)
         ones = np.ones(len(factors))
-        return Side(factors, _LEAST_NOISE * inverse_grams, ones, ones * np.sqrt(_LEAST_NOISE))
-
-    rows = side(left * sizes, entries.inverse_grams(right, _LEAST_NOISE))
-    columns = side(right, entries.T.inverse_grams(left, _LEAST_NOISE) / np.outer(sizes, sizes))
-    return Model(rows, columns, unit, len(sizes), 0.0)
+        sides.append(Side(factors, covariances, ones, ones * np.sqrt(_LEAST_NOISE)))
+    return Model(sides[0], sides[1], unit, len(sizes), 0.0)
 
 
 def fit_model(entries: LocalEntries, rank: int | None, seed: int) -> Model:

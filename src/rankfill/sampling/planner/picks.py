@@ -52,16 +52,30 @@ class _Lines:
             self.covariances[lines[part]] -= shifts[:, :, None] * (shifts / total[:, None])[:, None]
 
 
+def _importance(model: Model, batch: Batch) -> tuple[Floats, Floats]:
+    """How much a squared error of the scaled values counts in each row, and in each column."""
+    rows, columns = model.rows.scales**2, model.columns.scales**2
+    if (targets := batch.rules.target_rows) is None or batch.rules.symmetric:
+        return rows, columns
+    # A target row is wanted in the columns that other rows have. Those may be in different units,
+    # so the widest fifth count for no more than the widest of the rest.
+    factors = model.columns.factors
+    spread = np.atleast_2d(np.cov(model.rows.factors.T, bias=True))
+    variances = ((factors @ spread) * factors).sum(axis=1)
+    variances += model.columns.noise * np.median(model.rows.noise)
+    columns = np.minimum(columns, np.quantile(columns * variances, 0.8) / variances)
+    return np.isin(np.arange(len(rows)), targets) * rows, columns * (
+        batch.entries.column_counts + 1
+    )
+
+
 class Teacher:
     """Scores cells under a model, and takes the best of them into a batch."""
 
     def __init__(self, model: Model, batch: Batch, floors: tuple[int, int]) -> None:
         self.batch, self.floors = batch, floors
         sides = model.rows, model.columns
-        importance = [side.scales**2 for side in sides]
-        if (targets := batch.rules.target_rows) is not None and not batch.rules.symmetric:
-            importance[0] = np.isin(np.arange(batch.shape[0]), targets) * 1.0
-            importance[1] = np.ones(batch.shape[1])
+        importance = _importance(model, batch)
         self.lines = [
             _Lines(
                 sides[axis],

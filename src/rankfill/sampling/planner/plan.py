@@ -1,7 +1,6 @@
 """The planner: from the entries so far to the next batch. It keeps no state."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -24,10 +23,10 @@ from rankfill.sampling.planner.picks import Teacher
 from rankfill.sampling.planner.rules import Rules
 from rankfill.solvers.least_squares import exact_fit
 
-Predict = Callable[[Integers, Integers], Floats]
-
 # An even design fixes a matrix from this many cells for each degree of freedom.
 _OVERSAMPLING = 1.5
+_EXPLAINED = 1e-3
+_MANY = 100_000
 
 
 @dataclass(frozen=True)
@@ -52,15 +51,15 @@ def plan(
     rules: Rules,
     *,
     pending: Cells | None = None,
+    failed: Cells | None = None,
     seed: int = 0,
-    predict: Predict | None = None,
     scale: ValueScale = ValueScale(),  # noqa: B008
 ) -> Plan:
     """Choose `count` cells; fewer if the rules or the budget leave fewer.
 
-    `pending` cells have been asked for already, and the plan counts on them. `predict` gives the
-    predictions that the audit will score, in place of the planner's own. If the entries are
-    transformed, `scale` takes the planner's predictions back to the data's units.
+    `pending` cells have been asked for already, and the plan counts on them. `failed` cells gave
+    no value; a row or column in which most do is left until last. If the entries are transformed,
+    `scale` takes the predictions back to the data's units.
     """
     entries = entries.with_weights(None)
     if rules.symmetric:
@@ -68,24 +67,22 @@ def plan(
         entries = mirrored(given).entries()
     generator = np.random.default_rng(seed)
     batch = Batch(entries, rules, joined(pending or joined()), generator)
+    batch.write_off(failed or joined())
     count = min(count, batch.open.count)
     if 0 < batch.market.lowest_price < np.inf:
         count = int(min(count, batch.money / batch.market.lowest_price))
+    if count > _MANY:  # One cheap cell on a large grid must not let the work grow without bound.
+        count = min(count, _MANY + 8 * batch.within_means(count))
     model = _model(entries, rules.rank, seed) if entries.count and count else None
     _fill(batch, count, model)
     rows, columns = batch.market.oriented(*joined(*(cells for cells, _ in batch.parts)))
     reasons = tuple(reason for cells, reason in batch.parts for _ in cells[0])
-    if model is None:
-        predicted = np.full(len(rows), np.nan)
-    elif predict is None:
-        predicted = scale.backward(model.predict(rows, columns))
-    else:
-        predicted = predict(rows, columns)
+    predicted = np.full(len(rows), np.nan) if model is None else model.predict(rows, columns)
     return Plan(
         rows,
         columns,
         np.array([reason is Reason.AUDIT for reason in reasons], bool),
-        predicted,
+        scale.backward(predicted),
         scale.backward(baseline(entries, rows, columns)),
         batch.market.prices(rows, columns),
         reasons,
@@ -116,12 +113,15 @@ def _fill(batch: Batch, count: int, model: Model | None) -> None:
     else:
         if not aimed:
             lacking = _lacking(entries, rules.rank) // (1 + rules.symmetric)
+            lacking *= model.unexplained > _EXPLAINED
             even = max(lacking, round(_blindness(entries, model) * batch.within_means(goal)))
             spread(batch, min(even, goal))
         grow = Teacher(model, batch, _floors(batch, model)).teach
     grow(goal)
     batch.money += saved
     _audit(batch, audited)
+    grow(count)
+    batch.write_off(joined())
     grow(count)
 
 
@@ -171,4 +171,5 @@ def _floors(batch: Batch, model: Model) -> tuple[int, int]:
 
 def _model(entries: LocalEntries, rank: int | None, seed: int) -> Model:
     exact = None if _lacking(entries, rank) else exact_fit(entries, Settings(rank, seed))
-    return exact_model(entries, exact) if exact and exact.rank else fit_model(entries, rank, seed)
+    model = exact_model(entries, exact) if exact and exact.rank else None
+    return model or fit_model(entries, rank, seed)
