@@ -4,46 +4,53 @@ from dataclasses import replace
 from typing import Any
 
 from rankfill.api.options import between
-from rankfill.api.rules import as_costs, as_rules
+from rankfill.api.rules import as_cells, as_costs, as_rules
 from rankfill.campaign.ledger import State
+from rankfill.campaign.setup import Setup
 from rankfill.campaign.study import Study
+from rankfill.core.errors import InputError
 from rankfill.core.wording import counted
 from rankfill.sampling.cells import Cells, joined
 
-
-def forbid(study: Study, cells: Cells) -> None:
-    """Close cells for good, and cancel those that are pending."""
-    setup, ledger = study.setup, study.ledger
-    earlier = setup.selected(setup.rules.forbidden or joined(), cells, among=False)
-    note = f"forbade {counted(len(cells[0]), 'cell')}"
-    study.change(setup.with_rules(forbidden=joined(earlier, cells)), note)
-    rows, columns = setup.selected(ledger.cells(State.PENDING), cells, among=True)
-    closed = set(zip(rows.tolist(), columns.tolist(), strict=True))
-    ledger.cancel(one for one in ledger.pending() if (one.row, one.column) in closed)
+_COSTS = ("costs", "row_costs", "column_costs")
+_SETTINGS = ("budget", "target_error", "allow", "forbid", *_COSTS)
 
 
-def allow(study: Study, cells: Cells) -> None:
-    """Open cells that were forbidden, or not among those allowed."""
-    rules = study.setup.rules
-    setup = study.setup.with_rules(
-        allowed=rules.allowed and joined(rules.allowed, cells),
-        forbidden=study.setup.selected(rules.forbidden or joined(), cells, among=False),
-    )
-    study.change(setup, f"allowed {counted(len(cells[0]), 'cell')}")
-
-
-def configure(study: Study, budget: Any, target_error: Any, *costs: Any) -> None:
-    """Replace the settings that are not None. `costs` are by cell, by row and by column."""
-    setup, notes = study.setup, []
-    if budget is not None:
-        setup = setup.with_budget(as_rules(setup.outline, budget=budget).budget)
+def amend(study: Study, changes: dict[str, Any]) -> None:
+    """Replace the settings that are not None; see `Campaign.configure`."""
+    for name in changes.keys() - _SETTINGS:
+        raise InputError(f"{name} cannot be changed; the settings are {', '.join(_SETTINGS)}")
+    setup, table, notes = study.setup, study.setup.outline, []
+    if (budget := changes.get("budget")) is not None:
+        setup = setup.with_budget(as_rules(table, budget=budget).budget)
         notes.append(f"budget {budget:g}")
-    if target_error is not None:
-        target = None if target_error == 0 else between("target_error", target_error, 0)
-        setup = replace(setup, target_error=target)
-        notes.append(f"target error {target_error:g}")
-    if (prices := as_costs(setup.outline, *costs)) is not None:
-        setup = setup.with_rules(costs=prices)
+    if (target := changes.get("target_error")) is not None:
+        checked = None if target == 0 else between("target_error", target, 0)
+        setup = replace(setup, target_error=checked)
+        notes.append(f"target error {target:g}")
+    if (costs := as_costs(table, *map(changes.get, _COSTS))) is not None:
+        setup = setup.with_rules(costs=costs)
         notes.append("new costs")
+    if changes.get("allow") is not None:
+        cells = as_cells(table, changes["allow"], "allow")
+        allowed = setup.rules.allowed and joined(setup.rules.allowed, cells)
+        setup = setup.with_rules(allowed=allowed, forbidden=_forbidden_but(setup, cells))
+        notes.append(f"allowed {counted(len(cells[0]), 'cell')}")
+    if changes.get("forbid") is not None:
+        cells = as_cells(table, changes["forbid"], "forbid")
+        setup = setup.with_rules(forbidden=joined(_forbidden_but(setup, cells), cells))
+        notes.append(f"forbade {counted(len(cells[0]), 'cell')}")
+        _cancel(study, cells)
     if notes:
         study.change(setup, ", ".join(notes))
+
+
+def _forbidden_but(setup: Setup, cells: Cells) -> Cells:
+    return setup.selected(setup.rules.forbidden or joined(), cells, among=False)
+
+
+def _cancel(study: Study, cells: Cells) -> None:
+    ledger = study.ledger
+    rows, columns = study.setup.selected(ledger.cells(State.PENDING), cells, among=True)
+    closed = set(zip(rows.tolist(), columns.tolist(), strict=True))
+    ledger.cancel(one for one in ledger.pending() if (one.row, one.column) in closed)

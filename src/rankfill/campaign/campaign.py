@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from rankfill.api.completion import Completion
 from rankfill.api.options import whole
 from rankfill.api.rules import as_rules
-from rankfill.campaign import amendments, store
+from rankfill.campaign import store
+from rankfill.campaign.amendments import amend
 from rankfill.campaign.batch import Batch, batch_of, pending_in
 from rankfill.campaign.checks import checked_cells, checked_results, new_setup
-from rankfill.campaign.growth import AXES, grown
+from rankfill.campaign.growth import grown
 from rankfill.campaign.intake import take
 from rankfill.campaign.ledger import Event, Ledger
 from rankfill.campaign.receipt import Receipt
@@ -23,10 +23,8 @@ from rankfill.campaign.study import studying
 from rankfill.core.errors import InputError
 from rankfill.core.inputs import as_observations
 from rankfill.core.observations import Observations
-from rankfill.core.wording import counted
 from rankfill.files.atomic import PathLike
 from rankfill.files.options import ReadOptions
-from rankfill.kernels.arrays import Integers
 
 
 class Campaign:
@@ -138,6 +136,15 @@ class Campaign:
         write_sheet(path, setup, attempts, states=True)
         return len(attempts)
 
+    def write_history(self, path: PathLike | None) -> None:
+        """Write the `history` as a table."""
+        from rankfill.campaign.sheet import write_history
+
+        self.check_output(path)
+        with studying(self.path) as study:
+            setup, events = study.setup, study.ledger.history()
+        write_history(path, setup, events)
+
     def check_output(self, path: PathLike | None, *, sheets_only: bool = False) -> None:
         """Refuse to write over a study, or over a sheet with results that this one lacks."""
         from rankfill.campaign.overwriting import check_output
@@ -160,41 +167,36 @@ class Campaign:
 
     def forbid(self, rows: ArrayLike, columns: ArrayLike) -> None:
         """Never offer these cells, and cancel those that are pending."""
-        with studying(self.path, write=True) as study:
-            amendments.forbid(study, checked_cells(study.setup, rows, columns))
+        self.configure(forbid=checked_cells(self.outline.shape, rows, columns))
 
-    def allow(self, rows: ArrayLike, columns: ArrayLike) -> None:
-        """Let these cells be offered, although they were forbidden or not among those allowed."""
-        with studying(self.path, write=True) as study:
-            amendments.allow(study, checked_cells(study.setup, rows, columns))
+    def configure(self, **changes: Any) -> None:
+        """Change settings, all of them or none.
 
-    def configure(
-        self,
-        *,
-        budget: float | None = None,
-        target_error: float | None = None,
-        costs: Any = None,
-        row_costs: Any = None,
-        column_costs: Any = None,
-    ) -> None:
-        """Change the settings that are given. An infinite budget or a target of 0 means none.
-
-        New costs replace all the old ones, for cells not yet asked for.
+        `budget` and `target_error` are none when infinite and 0. `costs`, `row_costs` and
+        `column_costs` replace all the old costs, for cells not yet asked for. `forbid` and `allow`
+        close and open cells, given in any form that `allowed` takes.
         """
         with studying(self.path, write=True) as study:
-            amendments.configure(study, budget, target_error, costs, row_costs, column_costs)
+            amend(study, changes)
 
-    def add_rows(self, labels: Any, costs: ArrayLike | None = None) -> Integers:
-        """Add rows at the end, and give their positions. A symmetric table gains columns too.
+    def add(self, *, rows: Any = None, columns: Any = None, costs: ArrayLike | None = None) -> None:
+        """Add rows or columns at the end. A symmetric table gains both at once.
 
-        `labels` lists their labels, or counts them if the table has none. `costs`, which a study
-        with costs by row or by cell needs, is the cost of a cell in each.
+        Each lists the new labels, or is a count where the table has none. `costs`, which a study
+        with costs by line or by cell needs, is the cost of a cell in each new line.
         """
-        return self._grow(0, labels, costs)
+        with studying(self.path, write=True) as study:
+            setup = study.setup
+            for axis, new in enumerate((rows, columns)):
+                setup = setup if new is None else grown(setup, axis, new, costs)
+            if setup is not study.setup:
+                study.change(setup, "grown to {:,} by {:,}".format(*setup.outline.shape))
 
-    def add_columns(self, labels: Any, costs: ArrayLike | None = None) -> Integers:
-        """Add columns at the end, as `add_rows` adds rows."""
-        return self._grow(1, labels, costs)
+    @property
+    def outline(self) -> Observations:
+        """The table's shape and labels, with no cells."""
+        with studying(self.path) as study:
+            return study.setup.outline
 
     @property
     def observations(self) -> Observations:
@@ -229,10 +231,3 @@ class Campaign:
 
     def __repr__(self) -> str:
         return f"<Campaign at {self.path}>"
-
-    def _grow(self, axis: int, labels: Any, costs: Any) -> Integers:
-        with studying(self.path, write=True) as study:
-            setup = grown(study.setup, axis, labels, costs)
-            added = np.arange(study.setup.outline.shape[axis], setup.outline.shape[axis])
-            study.change(setup, f"added {counted(len(added), AXES[axis])}")
-        return added

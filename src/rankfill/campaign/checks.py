@@ -17,7 +17,7 @@ from rankfill.core.symmetry import paired
 from rankfill.sampling.cells import Cells
 
 _LIMITS = ("allowed", "forbidden", "costs", "row_costs", "column_costs", "budget", "audit_share")
-_FITTING = ("rank", "bounds", "transform", "symmetric", "seed")
+_FITTING = ("rank", "bounds", "transform", "symmetric", "seed", "tolerance", "threads")
 
 
 def new_setup(
@@ -50,9 +50,9 @@ def _folded(setup: Setup, table: Observations) -> Observations:
     return table.with_cells(*(field[kept] for field in fields))
 
 
-def checked_cells(setup: Setup, rows: ArrayLike, columns: ArrayLike) -> Cells:
+def checked_cells(shape: tuple[int, int], rows: ArrayLike, columns: ArrayLike) -> Cells:
     """Flat positions in the study's table. Rows and columns broadcast against each other."""
-    height, width = setup.outline.shape
+    height, width = shape
     down = checked_positions(rows, height, "row")
     across = checked_positions(columns, width, "column")
     if down.ndim == across.ndim == 1 and len(down) != len(across):
@@ -70,7 +70,7 @@ def checked_results(
     setup: Setup, rows: ArrayLike, columns: ArrayLike, values: ArrayLike
 ) -> list[Result]:
     """One result a cell, in which NaN is a failure."""
-    down, across = setup.oriented(*checked_cells(setup, rows, columns))
+    down, across = setup.oriented(*checked_cells(setup.outline.shape, rows, columns))
     numbers = checked_numbers(values, "values").ravel()
     if len(numbers) != len(down):
         raise InputError(f"there are {len(numbers)} values for {len(down)} cells; give one a cell")

@@ -16,7 +16,7 @@ from rankfill.kernels.arrays import Floats
 from rankfill.sampling.cells import Cells, joined
 from rankfill.sampling.planner.rules import Costs
 
-AXES = ("row", "column")
+_AXES = ("row", "column")
 
 
 def grown(setup: Setup, axis: int, new: Any, costs: Any) -> Setup:
@@ -37,7 +37,7 @@ def _along(setup: Setup, axis: int, new: Any, costs: Any) -> Setup:
     sizes = list(outline.shape)
     sizes[axis] += count
     shape = checked_shape(sizes)
-    outline = Observations([], [], [], shape, labels=labels).presented(outline.form, ())
+    outline = Observations([], [], [], shape, labels=labels)
     if rules.allowed is not None:
         rules = replace(rules, allowed=joined(rules.allowed, _new_cells(shape, axis, count)))
     priced = _with_costs(rules.costs, shape, axis, count, costs)
@@ -45,11 +45,9 @@ def _along(setup: Setup, axis: int, new: Any, costs: Any) -> Setup:
 
 
 def _with_labels(labels: Labels, axis: int, new: Any) -> tuple[int, Labels]:
-    name, old = AXES[axis], (labels.rows, labels.columns)[axis]
+    name, old = _AXES[axis], (labels.rows, labels.columns)[axis]
     if old is None:
-        return whole(
-            f"the study's {name}s have no labels, so the count of new ones", new, 1
-        ), labels
+        return whole(f"the {name}s have no labels, so the count of new ones", new, 1), labels
     if isinstance(new, str | tuple) or not isinstance(new, Iterable):
         if isinstance(new, Integral):
             raise InputError(f"the study's {name}s have labels, so give a list of new labels")
@@ -59,34 +57,33 @@ def _with_labels(labels: Labels, axis: int, new: Any) -> tuple[int, Labels]:
     if axis == 1:
         return len(added), replace(labels, columns=as_objects([*old, *added]))
     parts = dict(zip(titles, split_labels(added, len(titles)), strict=True))
-    side = tuple(
-        column._replace(
-            cells=as_objects(
-                [*column.cells, *parts.pop(column.title or "row", [None] * len(added))]
-            )
-        )
-        for column in labels.side
-    )
-    return len(added), replace(labels, rows=as_objects([*old, *added]), side=side)
+    side = []
+    for column in labels.side:
+        cells = parts.pop(column.title or "row", [None] * len(added))
+        side.append(column._replace(cells=as_objects([*column.cells, *cells])))
+    return len(added), replace(labels, rows=as_objects([*old, *added]), side=tuple(side))
 
 
 def _checked_labels(
     old: Objects, new: Iterable[Any], name: str, titles: tuple[str, ...]
 ) -> Objects:
-    added, taken = as_objects(new), set(map(label_text, old))
-    if not len(added):
-        raise InputError(f"give the label of at least one new {name}")
-    for label in added:
-        if len(titles) > 1 and (not isinstance(label, tuple) or len(label) != len(titles)):
-            raise InputError(
-                f"a {name}'s label has the parts {label_text(titles)}, unlike {label!r}"
-            )
+    added, taken = [], set(map(label_text, old))
+    for label in new:
+        if len(titles) > 1:
+            label = tuple(label.split(" / ")) if isinstance(label, str) else label
+            if not isinstance(label, tuple) or len(label) != len(titles):
+                raise InputError(
+                    f"a {name} is labelled as {label_text(titles)}, unlike {label_text(label)!r}"
+                )
         if not (text := label_text(label)).strip():
             raise InputError(f"a new {name} needs a label")
         if text in taken:
             raise InputError(f"there is already a {name} labelled {text!r}")
         taken.add(text)
-    return added
+        added.append(label)
+    if not added:
+        raise InputError(f"give the label of at least one new {name}")
+    return as_objects(added)
 
 
 def _new_cells(shape: tuple[int, int], axis: int, count: int) -> Cells:
@@ -98,7 +95,7 @@ def _new_cells(shape: tuple[int, int], axis: int, count: int) -> Cells:
 def _with_costs(
     old: Costs | None, shape: tuple[int, int], axis: int, count: int, given: Any
 ) -> Costs | None:
-    name = AXES[axis]
+    name = _AXES[axis]
     if old is None:
         if given is not None:
             raise InputError("the study has no costs; set those of the whole table first")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rankfill.campaign.ledger import Measurement, State
+from rankfill.campaign.ledger import Event, Measurement, State
 from rankfill.campaign.setup import Setup
 from rankfill.core.observations import Observations
 from rankfill.files.atomic import PathLike
@@ -51,7 +51,7 @@ def write_suggestions(
     """A sheet that belongs to no study. Its ids count rows and columns from 1."""
     cells = list(zip(rows.tolist(), columns.tolist(), strict=True))
     ids = [f"r{row + 1}c{column + 1}" for row, column in cells]
-    write_records(path, _blank_sheet(table, ids, cells))
+    write_records(path, _blank_sheet(table, ids, cells), table.labels.dialect)
 
 
 def write_sheet(
@@ -68,7 +68,23 @@ def write_sheet(
     sheet["note"] = [one.note for one in measurements]
     if states:
         sheet["status"] = [one.state for one in measurements]
-    write_records(path, sheet)
+    write_records(path, sheet, setup.outline.labels.dialect)
+
+
+def write_history(path: PathLike | None, setup: Setup, events: Sequence[Event]) -> None:
+    """A line for each step. It has no column `value`, so that it cannot be told as a sheet."""
+    table = setup.outline
+    columns = {
+        "time": [x.time for x in events],
+        "event": [x.event for x in events],
+        "measurement": ["" if x.number is None else setup.id(x.number) for x in events],
+        "row": ["" if x.row is None else table.row_name(x.row) for x in events],
+        "column": ["" if x.column is None else table.column_name(x.column) for x in events],
+        "result": np.array([x.value for x in events], np.float64),
+        "note": [x.note for x in events],
+        "source": [x.source for x in events],
+    }
+    write_records(path, columns, table.labels.dialect)
 
 
 def _blank_sheet(

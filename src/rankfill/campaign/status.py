@@ -44,14 +44,28 @@ class Status:
         return self.rows * (self.rows + 1) // 2 if self.symmetric else self.rows * self.columns
 
     @property
+    def stop(self) -> bool:
+        """Whether there is a reason to ask for no more."""
+        return self.verdict is not Verdict.GO_ON
+
+    @property
     def advice(self) -> str:
         """Whether to go on, and why."""
-        if self.verdict is not Verdict.GO_ON:
+        if self.stop:
             waiting = f" {counted(self.pending, 'pending cell')} can still be told."
             return f"Stop asking: {self.verdict.advice}.{waiting if self.pending else ''}"
         if not self.trend or self.trend[-1].cells < ENOUGH_CELLS:
             return f"Go on: it takes {ENOUGH_CELLS} measured audit cells to judge the error."
         return f"Go on: {self.verdict.advice}."
+
+    @property
+    def counts_text(self) -> str:
+        """The counts of cells in a sentence."""
+        return (
+            f"{counted(self.rows, 'row')} by {counted(self.columns, 'column')}: "
+            f"{counted(self.measured, 'cell')} measured ({share(self.measured, self.cells)}), "
+            f"{self.pending:,} pending, {self.failed:,} failed, {self.left:,} left to ask for."
+        )
 
     @property
     def error_text(self) -> str:
@@ -75,13 +89,7 @@ class Status:
         money = f"Spent {self.spent:,.10g}"
         money += "" if self.budget is None else f" of {self.budget:,.10g}"
         money += f", and the pending cells will cost {self.committed:,.10g}" if self.pending else ""
-        lines = [
-            f"{counted(self.rows, 'row')} by {counted(self.columns, 'column')}: "
-            f"{counted(self.measured, 'cell')} measured ({share(self.measured, self.cells)}), "
-            f"{self.pending:,} pending, {self.failed:,} failed, {self.left:,} left to ask for.",
-            f"{money}.",
-            self.error_text,
-        ]
+        lines = [self.counts_text, f"{money}.", self.error_text]
         if len(self.trend) > 1:
             steps = (f"{figure(at.error)} ({at.batch})" for at in self.trend[-_TREND_SHOWN:])
             lines.append(f"Trend (batch): {', '.join(steps)}")

@@ -13,6 +13,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from rankfill.core.errors import InputError
+from rankfill.files.atomic import PathLike
 
 APPLICATION_ID = int.from_bytes(b"RFIL")
 SCHEMA_VERSION = 1
@@ -53,18 +54,23 @@ CREATE TABLE told_lines (line TEXT PRIMARY KEY) WITHOUT ROWID
 """
 
 
+def check_new(name: PathLike) -> None:
+    """Refuse, before any work, a name that a new study cannot have."""
+    if not (path := Path(name)).parent.is_dir():
+        raise InputError(f"{path}: the folder {path.parent} does not exist; make it first")
+    # A file beside a journal may be the remains of a killed attempt, which SQLite will empty.
+    free = path.is_file() and (not path.stat().st_size or Path(f"{path}-journal").exists())
+    if path.exists() and not free:
+        raise _taken(path)
+
+
 @contextmanager
 def creating(path: Path) -> Iterator[sqlite3.Connection]:
     """The transaction that makes a new study. A file that holds anything is left alone."""
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: the folder {path.parent} does not exist; make it first")
-    taken = InputError(f"{path} already exists; give the new study another name")
-    # A file beside a journal may be the remains of a killed attempt, which SQLite will empty.
-    if path.exists() and path.stat().st_size and not Path(f"{path}-journal").exists():
-        raise taken
+    check_new(path)
     with _transaction(path, "rwc", "BEGIN IMMEDIATE") as connection:
         if path.stat().st_size:  # Again, under the lock: two processes may race to this name.
-            raise taken
+            raise _taken(path)
         connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         connection.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
         for statement in _SCHEMA.split(";"):  # executescript would commit first.
@@ -134,6 +140,10 @@ def _waiting(connection: sqlite3.Connection, statement: str) -> sqlite3.Cursor:
 
 def _code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _taken(path: Path) -> InputError:
+    return InputError(f"{path} already exists; give the new study another name")
 
 
 def _not_a_study(path: Path) -> InputError:

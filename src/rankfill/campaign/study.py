@@ -40,15 +40,21 @@ class Study:
     def snapshot(self, *, retry_failed: bool = False) -> "Snapshot":
         """What planning and fitting need, which outlives the transaction."""
         ledger, rules = self.ledger, self.setup.rules
-        failed, (spent, committed) = ledger.cells(State.FAILED), ledger.costs()
+        failed = joined() if retry_failed else ledger.cells(State.FAILED)
+        spent, committed = ledger.costs()
         rules = replace(
             rules,
-            forbidden=joined(rules.forbidden or joined(), joined() if retry_failed else failed),
+            forbidden=joined(rules.forbidden or joined(), failed),
             budget=None if rules.budget is None else max(rules.budget - spent - committed, 0.0),
         )
         observations = self.setup.outline.with_cells(*ledger.values())
         return Snapshot(
-            self.setup, observations, rules, ledger.cells(State.PENDING), ledger.last_batch() + 1
+            self.setup,
+            observations,
+            rules,
+            ledger.cells(State.PENDING),
+            failed,
+            ledger.last_batch() + 1,
         )
 
     def status(self, now: "Snapshot") -> Status:
@@ -60,7 +66,7 @@ class Study:
             *table.shape,
             measured=len(table),
             pending=len(now.pending[0]),
-            failed=len(self.ledger.cells(State.FAILED)[0]),
+            failed=len(now.failed[0]),
             left=int(left),
             batches=now.batch - 1,
             spent=spent,
@@ -89,12 +95,13 @@ def studying(path: Path, *, write: bool = False, source: str = "") -> Iterator[S
 
 @dataclass(frozen=True)
 class Snapshot:
-    """The cells measured and pending, and the rules and the number of the next batch."""
+    """The cells measured, pending and failed, and the rules and the number of the next batch."""
 
     setup: Setup
     observations: Observations
     rules: Rules
     pending: Cells
+    failed: Cells
     batch: int
 
     def fit(self, **options: Any) -> Completion:
@@ -128,9 +135,15 @@ class Snapshot:
         table, scale = self.observations, self.setup.scale(self.observations)
         seed = np.random.SeedSequence([self.setup.options["seed"], self.batch]).generate_state(1)
         entries = table.entries().with_values(scale.forward(table))
-        with using(None):
+        with using(self.setup.options.get("threads")):
             batch = plan(
-                entries, count, self.rules, pending=self.pending, seed=int(seed[0]), scale=scale
+                entries,
+                count,
+                self.rules,
+                pending=self.pending,
+                failed=self.failed,
+                seed=int(seed[0]),
+                scale=scale,
             )
         if not batch.audit.any():
             return batch

@@ -60,7 +60,7 @@ def complete(
             if fitting.time_limit is None:
                 _validate(completion)
         notes = write(completion)
-        _summarise(completion, data.notes, notes, writing, as_json)
+        summarise_completion(completion, data.notes, notes, writing, as_json)
     if not completion.converged:
         raise typer.Exit(Status.NOT_CONVERGED)
 
@@ -91,9 +91,10 @@ def _validate(completion: "Completion") -> None:
             _ = completion.uncertainty
 
 
-def _summarise(
+def summarise_completion(
     completion: "Completion", read: tuple[str, ...], notes: list[str], writing: Writing, json: bool
 ) -> None:
+    """How the table was `read`, the fit's facts, further notes, and the files written."""
     from rankfill.api.summary import text
 
     facts = completion.summary()
