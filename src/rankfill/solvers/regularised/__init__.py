@@ -4,7 +4,6 @@ It reaches the entries through `Entries` alone, so it runs unchanged on a cluste
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,11 +11,12 @@ from rankfill.core.driver import Step, iterate
 from rankfill.core.fit import Fit
 from rankfill.core.settings import Settings
 from rankfill.core.svd import factor_svd
+from rankfill.core.uncertainty import Uncertainty
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
 from rankfill.solvers.regularised.model import Data, Model, flat, swept
 from rankfill.solvers.regularised.search import SETTLED, Search, Trial
-from rankfill.solvers.regularised.units import Units, common_units, single_precision_scale
+from rankfill.solvers.regularised.units import Units, common_units
 from rankfill.validation.calibration import HeldOut, calibrate
 from rankfill.validation.trials import untried_uncertainty
 
@@ -25,60 +25,72 @@ OPTIONS = frozenset({"rank", "start", "weights"})
 _RISK = 0.05  # A row that the hold-out empties falls back on its prior, so few need sparing.
 _LEAST_HELD = 5
 _MOST_HELD = 100_000
+_TOLERANCE = 1e-9
+_LITTLE_NOISE = 1e-2
 
 
 def solve(entries: Entries, settings: Settings) -> Fit:
     """Choose the rank and penalty on held-out cells, then fit all the entries."""
-    scale = single_precision_scale(entries)
-    data = Data.of(entries if scale == 1 else entries.scaled(scale))
-    units = common_units(data.rows, data.columns)
-    data = Data(
-        replace(data.rows, entries=units.entries), replace(data.columns, entries=units.entries.T)
-    )
-    row_scales, column_scales = units.row_scales * scale, units.column_scales
+    return _Run(entries, settings, settings.tolerance or _TOLERANCE).finished()
 
-    share = min(0.1, _MOST_HELD / entries.count)
-    training, held = units.entries.hold_out(share, settings.seed, _RISK)
-    if untried := held.count < _LEAST_HELD:
-        training = held = units.entries  # Too few to spare: the priors alone hold the fit back.
-    search = Search(Data.of(training), held.gathered(), settings)
-    model = flat(
-        search.training,
-        units.row_centres,
-        units.column_centres,
-        units.variance,
-        settings.tolerance or 1e-9,
-    )
-    effects = search.effects(model)
-    best, penalty = search.penalty(search.factors(effects, _start(settings, units)))
-    outcome = iterate(
-        _final_steps(data, best, penalty),
-        settings,
-        stage="fitting all entries",
-        tolerance=SETTLED,
-        limit=100,
-    )
-    left, right = outcome.state.estimate()
-    left, right = left / row_scales[:, None], right / column_scales[:, None]
 
-    if untried:
-        uncertainty = untried_uncertainty(entries.gathered())
-    else:
-        cells = search.held
+def noisy_fit(entries: Entries, settings: Settings) -> Fit | None:
+    """The same fit, or None as soon as the entries show too little noise to rule out none."""
+    run = _Run(entries, settings, _LITTLE_NOISE)
+    model = run.best.model
+    return None if model.noise < 4 * model.least_noise else run.finished()
+
+
+class _Run:
+    """The model with the best rank, where noise below `tolerance` of the spread counts as none."""
+
+    def __init__(self, entries: Entries, settings: Settings, tolerance: float) -> None:
+        self.entries, self.settings = entries, settings
+        self.units = units = common_units(entries)
+        share = min(0.1, _MOST_HELD / entries.count)
+        whole = units.data.rows.entries
+        training, held = whole.hold_out(share, settings.seed, _RISK)
+        self.untried = held.count < _LEAST_HELD
+        if self.untried:
+            training = held = whole  # Too few to spare: the priors alone hold the fit back.
+        self.search = search = Search(Data.of(training), held.gathered(), settings)
+        centres = units.row_centres, units.column_centres
+        self.effects = search.effects(flat(search.training, *centres, units.variance, tolerance))
+        self.best = search.factors(self.effects, _start(settings, units))
+
+    def finished(self) -> Fit:
+        """Choose the penalty, fit all the entries, and calibrate the error bars."""
+        units = self.units
+        best, penalty = self.search.penalty(self.best)
+        outcome = iterate(
+            _final_steps(units.data, best, penalty),
+            self.settings,
+            stage="fitting all entries",
+            tolerance=SETTLED,
+            limit=100,
+        )
+        left, right = outcome.state.estimate()
+        left, right = left / units.row_scales[:, None], right / units.column_scales[:, None]
+        return Fit(
+            left,
+            right,
+            self.settings.rank or outcome.state.rank,
+            outcome.stop_reason,
+            outcome.iterations,
+            details={"model": "regularised", "penalty_factor": penalty},
+            uncertainty=self._uncertainty(best, left, right),
+        )
+
+    def _uncertainty(self, best: Trial, left: Floats, right: Floats) -> Uncertainty:
+        if self.untried:
+            return untried_uncertainty(self.entries.gathered())
+        search, cells = self.search, self.search.held
+        row_scales, column_scales = self.units.row_scales, self.units.column_scales
         back = 1 / (row_scales[cells.rows] * column_scales[cells.columns])
-        predictions = (back * search.predicted(trial.model) for trial in (best, effects))
+        predictions = (back * search.predicted(trial.model) for trial in (best, self.effects))
         errors = HeldOut(cells.rows, cells.columns, back * cells.values, *predictions)
         hints = _line_hints(best.model, row_scales, column_scales)
-        uncertainty = calibrate(errors, entries, left, right, line_hints=hints)
-    return Fit(
-        left,
-        right,
-        settings.rank or outcome.state.rank,
-        outcome.stop_reason,
-        outcome.iterations,
-        details={"model": "regularised", "penalty_factor": penalty},
-        uncertainty=uncertainty,
-    )
+        return calibrate(errors, self.entries, left, right, line_hints=hints)
 
 
 def _line_hints(

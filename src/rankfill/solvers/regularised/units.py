@@ -1,12 +1,13 @@
 """Where the values lie and how widely, so that lines in different units can share one model."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rankfill.core.scaling import in_own_unit
 from rankfill.kernels.arrays import Floats, Mask
 from rankfill.kernels.entries import Entries
+from rankfill.solvers.regularised.model import Data
 from rankfill.solvers.regularised.side import Lines
 
 _ENOUGH = 8  # Entries from which a line's spread can be told.
@@ -18,10 +19,10 @@ _RARE = 0.005  # Of the entries: so few in narrow lines are chance, as with a us
 class Units:
     """Entries times `row_scales[i] * column_scales[j]`, where each line has a known centre.
 
-    One side's scales are 1 and its centres 0. `variance` is what the centres leave.
+    One side's scales are all alike, and its centres 0. `variance` is what the centres leave.
     """
 
-    entries: Entries
+    data: Data
     row_scales: Floats
     column_scales: Floats
     row_centres: Floats
@@ -29,27 +30,22 @@ class Units:
     variance: float
 
 
-def common_units(rows: Lines, columns: Lines) -> Units:
+def common_units(entries: Entries) -> Units:
     """Standardise the rows or the columns if they are in different units, and else neither."""
-    by_row, by_column = _moments(rows), _moments(columns)
+    entries, unit = in_own_unit(entries)
+    data = Data.of(entries)
+    by_row, by_column = _moments(data.rows), _moments(data.columns)
+    height, width = entries.shape
     if by_row.misfit() < by_column.misfit():
-        (row_scales, row_centres, variance), width = by_row.standard(), len(columns.counts)
+        row_scales, row_centres, variance = by_row.standard()
         column_scales, column_centres = np.ones(width), np.zeros(width)
     else:
-        (column_scales, column_centres, variance), height = by_column.standard(), len(rows.counts)
+        column_scales, column_centres, variance = by_column.standard()
         row_scales, row_centres = np.ones(height), np.zeros(height)
-    entries = rows.entries
-    if np.ptp(row_scales) or np.ptp(column_scales):
+    if (row_scales != 1).any() or (column_scales != 1).any():
         entries = entries.scaled(row_scales, column_scales)
-    else:
-        row_scales, column_scales = np.ones_like(row_scales), np.ones_like(column_scales)
-    return Units(entries, row_scales, column_scales, row_centres, column_centres, variance)
-
-
-def single_precision_scale(entries: Entries) -> float:
-    """A power of two that brings the values into the range of float32 passes; 1 if they are."""
-    exponent = round(math.log2(entries.typical_size))
-    return 1.0 if abs(exponent) <= 12 else 2.0 ** -max(exponent, -1000)
+        data = Data(replace(data.rows, entries=entries), replace(data.columns, entries=entries.T))
+    return Units(data, row_scales / unit, column_scales, row_centres, column_centres, variance)
 
 
 @dataclass(frozen=True)
