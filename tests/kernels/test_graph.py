@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from rankfill.core.connectivity import groups
 from rankfill.core.inputs import from_dense
 from rankfill.inference.diagnosis.bodies import core
-from rankfill.kernels.graph import walk
+from rankfill.kernels.graph import SAMPLED, average_picks, sample_neighbours
 
 
 def entries_of(mask):
@@ -29,12 +29,15 @@ def test_groups_are_the_connected_components(share, generator):
     assert sum(sizes) == mask.sum()
 
 
-def test_walk_is_a_product_with_the_pattern(generator):
-    mask = generator.random((20, 15)) < 0.3
-    pattern, there = entries_of(mask).pattern, np.zeros(15)
-    shares, here = generator.random(20), generator.random(15)
-    walk(pattern.starts, pattern.columns, shares, here, there)
-    np.testing.assert_allclose(there, mask.T @ (shares * (mask @ here)))
+def test_sampled_neighbours_are_marked_entries_spread_evenly(generator):
+    mask, columns = generator.random((400, 60)) < 0.6, np.arange(60) % 7 > 0
+    pattern, picks = entries_of(mask).pattern, np.zeros((400, SAMPLED), np.uint32)
+    sample_neighbours(pattern.starts, pattern.columns, np.ones(400, bool), columns, picks)
+    assert np.take_along_axis(mask & columns, picks, 1).all()
+    np.testing.assert_allclose(np.bincount(picks.ravel())[columns], picks.size / 51, rtol=0.35)
+    values, means = generator.random(60), np.empty(400)
+    average_picks(picks, values, means)
+    np.testing.assert_allclose(means, values[picks].mean(axis=1))
 
 
 @pytest.mark.parametrize("least", [1, 2, 3, 4, 9])
@@ -43,4 +46,4 @@ def test_core_is_what_repeated_peeling_leaves(least, generator):
     left = mask.copy()
     for _ in range(70):
         left &= (left.sum(axis=1, keepdims=True) >= least) & (left.sum(axis=0) >= least)
-    assert np.array_equal(core(entries_of(mask), least), np.r_[left.sum(1), left.sum(0)])
+    assert np.array_equal(core(entries_of(mask), least, least), np.r_[left.any(1), left.any(0)])

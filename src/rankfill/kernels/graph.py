@@ -1,12 +1,17 @@
 """Passes over a pattern as a graph, whose nodes are rows and columns and whose edges are entries.
 
-`starts` and `columns` give each row's entries, as in a compressed sparse row array.
+`starts` and `columns` give each row's entries, as in a compressed sparse row array. Where one
+array covers all the nodes, the rows come first.
 """
 
 import numpy as np
 
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.compile import kernel
+
+SAMPLED = 16
+# Knuth's linear congruential generator.
+_MULTIPLIER, _INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
 
 
 @kernel
@@ -36,16 +41,52 @@ def join_columns(starts: Integers, columns: Integers, parents: Integers, groups:
 
 
 @kernel
-def walk(starts: Integers, columns: Integers, shares: Floats, here: Floats, there: Floats) -> None:
-    """Add Aᵀ diag(shares) A `here` to `there`, where A has a 1 at each entry."""
+def sample_neighbours(
+    starts: Integers, columns: Integers, rows_in: Mask, columns_in: Mask, picks: Integers
+) -> None:
+    """Fill `picks` (rows, SAMPLED) with evenly spaced entries of each row, from a random phase.
+
+    Only marked rows and columns take part; each such row must have an entry in such a column.
+    """
+    wide, state = np.uint64, np.uint64(1)
     for row in range(len(starts) - 1):
-        mine = columns[starts[row] : starts[row + 1]]
+        if not rows_in[row]:
+            continue
+        first, count = wide(starts[row]), wide(starts[row + 1] - starts[row])
+        state = state * _MULTIPLIER + _INCREMENT
+        # Places run in fixed point, with 32 bits of fraction.
+        place = (state >> wide(32)) * count // wide(SAMPLED)
+        step = (count << wide(32)) // wide(SAMPLED)
+        for k in range(SAMPLED):
+            column = np.uint32(columns[first + (place >> wide(32))])
+            while not columns_in[column]:
+                state = state * _MULTIPLIER + _INCREMENT
+                column = np.uint32(columns[first + ((state >> wide(32)) * count >> wide(32))])
+            picks[row, k] = column
+            place += step
+
+
+@kernel
+def average_picks(picks: Integers, values: Floats, means: Floats) -> None:
+    """Each row's mean of the `values` that it has picked."""
+    for row in range(len(picks)):
         total = 0.0
-        for column in mine:
-            total += here[np.uint32(column)]
-        total *= shares[row]
-        for column in mine:
-            there[np.uint32(column)] += total
+        for k in range(SAMPLED):
+            total += values[picks[row, k]]
+        means[row] = total / SAMPLED
+
+
+@kernel
+def count_reached(
+    starts: Integers, columns: Integers, rows_in: Mask, columns_in: Mask, needs: Integers
+) -> None:
+    """Lower each unmarked row's `needs` by its entries in marked columns, as far as zero."""
+    for row in range(len(starts) - 1):
+        if not rows_in[row]:
+            for at in range(starts[row], starts[row + 1]):
+                if needs[row] <= 0:
+                    break
+                needs[row] -= columns_in[columns[at]]
 
 
 @kernel
@@ -58,15 +99,15 @@ def spread(
     reached: Mask,
     queue: Integers,
 ) -> None:
-    """Mark each node as `reached` once it has as many reached neighbours as it `needs`.
+    """Mark each further node as `reached` once as many neighbours as it `needs` have been added.
 
-    Nodes are the rows, then the columns. `needs` and `queue`, of that length, are overwritten.
+    `needs` and `queue` are overwritten.
     """
     height = len(row_starts) - 1
     head = tail = 0
     for node in range(len(needs)):
-        reached[node] = needs[node] <= 0
-        if reached[node]:
+        if needs[node] <= 0 and not reached[node]:
+            reached[node] = True
             queue[tail] = node
             tail += 1
     while head < tail:
@@ -80,7 +121,7 @@ def spread(
         for neighbour in neighbours:
             other = neighbour + offset
             needs[other] -= 1
-            if needs[other] == 0:
+            if needs[other] == 0 and not reached[other]:
                 reached[other] = True
                 queue[tail] = other
                 tail += 1

@@ -49,6 +49,11 @@ class Pattern:
         """Each cell's row."""
         return frozen(np.repeat(np.arange(self.shape[0], dtype=np.int32), self.row_counts))
 
+    @property
+    def T(self) -> "Pattern":
+        """The transposed pattern."""
+        return self._transposed() or self.transpose(self.columns.view(np.float32))[0]
+
     def subset(self, keep: Mask) -> "Pattern":
         """The cells that `keep` marks."""
         kept = np.zeros(len(keep) + 1, np.int32)

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from rankfill.core.connectivity import Groups, groups
+from rankfill.core.connectivity import Groups, cells_of, degrees, groups
 from rankfill.core.observations import Observations
 from rankfill.core.wording import named
 from rankfill.inference.diagnosis.rigidity import Slack, find_slack
 from rankfill.kernels.arrays import Integers, Mask
-from rankfill.kernels.local import LocalEntries
+from rankfill.kernels.entries import Entries
 
 
 @dataclass(frozen=True)
@@ -85,28 +85,28 @@ class Blanks:
         return causes
 
 
-def find_blanks(entries: LocalEntries, rank: int | None = None) -> Blanks:
+def find_blanks(entries: Entries, rank: int | None = None) -> Blanks:
     """The blank cells of a fit with a penalty or prior, or of a plain one at `rank`."""
     joined = groups(entries)
     if rank is None or rank <= 1:  # At rank 1 a chain of entries fixes a cell.
         return Blanks(joined)
     slack = find_slack(entries, rank)
-    height, width = entries.shape
-    thin_rows, thin_columns = (
-        loose & (counts > 0) & (counts < size)
-        for loose, counts, size in (
-            (slack.loose_rows, entries.row_counts, width),
-            (slack.loose_columns, entries.column_counts, height),
-        )
-    )
-    if not (thin_rows.any() or thin_columns.any() or slack.flexes):
+    loose = np.concatenate([slack.loose_rows, slack.loose_columns])
+    if not (slack.flexes or _have_gaps(entries, np.flatnonzero(loose))):
         return Blanks(joined)
-    loose = slack.loose_rows[entries.rows] | slack.loose_columns[entries.columns]
-    measured = entries.rows[loose] * np.int64(width) + entries.columns[loose]
-    return Blanks(joined, rank, slack, measured)
+    return Blanks(joined, rank, slack, cells_of(entries, loose))
 
 
 def lines(table: Observations, rows: Integers, columns: Integers) -> str:
     """These rows and columns by name; empty if there are none."""
     sides = named("row", rows, table.row_name), named("column", columns, table.column_name)
     return " and ".join(filter(None, sides))
+
+
+def _have_gaps(entries: Entries, nodes: Integers) -> bool:
+    """Whether any of these lines is neither empty nor full."""
+    if not len(nodes):
+        return False
+    height, width = entries.shape
+    counts = degrees(entries)[nodes]
+    return bool(((counts > 0) & (counts < np.where(nodes < height, width, height))).any())

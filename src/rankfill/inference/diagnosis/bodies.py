@@ -3,89 +3,129 @@
 Masks here run over the nodes: the rows, then the columns.
 """
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
+from rankfill.core.connectivity import cells_in_rows, degrees, reach, row_sums
 from rankfill.kernels import graph
-from rankfill.kernels.arrays import Integers, Mask
+from rankfill.kernels.arrays import Floats, Mask
+from rankfill.kernels.entries import Entries
 from rankfill.kernels.local import LocalEntries
 
-# With 2r entries in every line, two parts hinged on r - 1 rows and r - 1 columns still have a
-# second singular value above one half, and parts joined by a few cells have one near 1.
-_MIXED = 0.5**2
 _CHANCE_OF_A_MISS = 0.01
 _MOST_WALKS = 40
 
-
-def core(entries: LocalEntries, least: int) -> Integers:
-    """Each node's entries in the largest sub-table with `least` in every line; 0 outside it."""
-    degrees = np.concatenate([entries.row_counts, entries.column_counts]).astype(np.int64)
-    if not ((degrees > 0) & (degrees < least)).any():
-        return degrees
-    needs = degrees - least + 1
-    return np.where(_spread(entries, needs), 0, needs + least - 1)
+Walk = Callable[[Floats], Floats]
 
 
-def rigid_body(entries: LocalEntries, rank: int, inside: Mask) -> Mask:
-    """Nodes that are fixed relative to each other, of those `inside` the core; maybe none.
+def core(entries: Entries, row_least: int, column_least: int) -> Mask:
+    """The largest sub-table with at least that many entries in every row and every column."""
+    spare = degrees(entries)
+    spare[: entries.shape[0]] -= row_least
+    spare[entries.shape[0] :] -= column_least
+    if spare.min() >= 0:
+        return np.ones(len(spare), bool)
+    return ~reach(entries, np.zeros(len(spare), bool), spare + 1)
 
-    It grows a rigid seed by the rule that a line with `rank` entries in a rigid body joins it.
+
+def rigid_body(entries: Entries, rank: int, inside: Mask) -> Mask:
+    """Nodes that are fixed relative to each other, of those `inside` the core; maybe none."""
+    least = ample_counts(entries, rank)
+    seed = core(entries, *least)
+    # Two parts hinged on r - 1 rows and r - 1 columns are the best mixed that still flex: a walk
+    # leaves either part through its hinge alone.
+    hinged = 0.9 * (1 - (rank - 1) / least[0]) * (1 - (rank - 1) / least[1])
+    if not (seed.any() and _mixes(entries, seed, hinged)):
+        seed = _full_block(entries, rank) if isinstance(entries, LocalEntries) else seed & False
+    return seed if np.array_equal(seed, inside) or not seed.any() else grown(entries, seed, rank)
+
+
+def grown(entries: Entries, body: Mask, rank: int) -> Mask:
+    """A rigid body with each line that joins it, by having `rank` entries in it."""
+    return reach(entries, body, np.full(len(body), rank))
+
+
+def ample_counts(entries: Entries, rank: int) -> tuple[int, int]:
+    """Counts a for a row and b for a column that most lines have, with r / a + r / b at most 1.
+
+    A sub-table with that many in every line has at least as many entries as unknowns.
     """
-    degrees = core(entries, 2 * rank)
-    seed = degrees > 0 if _mixes(entries, degrees) else _full_block(entries, rank)
-    if np.array_equal(seed, inside) or not seed.any():
-        return seed
-    return _spread(entries, np.where(seed, 0, rank))
+
+    def partner(count: int) -> int:
+        return math.ceil(rank * count / (count - rank))
+
+    halves = [entries.count // (2 * size) for size in entries.shape]
+    plenty, most = 4 * rank + 4, max(*halves, 2 * rank)
+    fewer = max(partner(most), min(*halves, plenty))
+    more = max(partner(fewer), min(most, plenty))
+    return (fewer, more) if halves[0] <= halves[1] else (more, fewer)
 
 
-def _mixes(entries: LocalEntries, degrees: Integers) -> bool:
-    """Whether a random walk among the nodes with `degrees` forgets its start quickly.
+def _mixes(entries: Entries, nodes: Mask, rate: float) -> bool:
+    """Whether a random walk among the nodes forgets its start faster than at `rate` a step.
 
     A pattern with a weak joint cannot: some part of a random vector outlives the walks.
     """
-    if not degrees.any():
-        return False
-    shares = np.divide(1.0, degrees, out=np.zeros(len(degrees)), where=degrees > 0)
-    row_shares, column_shares = np.split(shares, [entries.shape[0]])
-    roots = np.sqrt(column_shares)
-    steady = roots * degrees[entries.shape[0] :]
-    steady /= np.linalg.norm(steady)
-    vector = np.random.default_rng(0).standard_normal(len(roots)) * (roots > 0)
-    vector -= steady * (steady @ vector)
-    length = np.linalg.norm(vector)
+    rows, columns = nodes[: entries.shape[0]], nodes[entries.shape[0] :]
+    if isinstance(entries, LocalEntries):
+        walk = _sampled_walk(entries, rows, columns)
+    else:
+        walk = _whole_walk(entries, rows, columns)
+    vector: Floats = np.random.default_rng(0).standard_normal(len(columns))
+    members, length = np.count_nonzero(columns), math.inf
     for walks in range(1, _MOST_WALKS):
-        here, vector = vector * roots, np.zeros(len(roots))
-        graph.walk(entries.pattern.starts, entries.columns, row_shares, here, vector)
-        vector *= roots
-        vector -= steady * (steady @ vector)
-        previous, length = length, np.linalg.norm(vector)
-        if length <= _CHANCE_OF_A_MISS * _MIXED**walks:
+        vector = walk(vector) * columns
+        vector -= vector.sum() / members * columns
+        previous, length = length, math.sqrt(vector @ vector)
+        if length <= _CHANCE_OF_A_MISS * rate**walks:
             return True
-        if length > _MIXED * previous:
+        if length > rate * previous:
             break
     return False
+
+
+def _sampled_walk(entries: LocalEntries, rows: Mask, columns: Mask) -> Walk:
+    """A step from the columns to the rows and back, over a few entries of each line.
+
+    A joint that is weak in the whole pattern is as weak in the sample, which costs far less.
+    """
+    sides = []
+    for pattern, own, other in (entries.pattern, rows, columns), (entries.pattern.T, columns, rows):
+        picks = np.zeros((len(own), graph.SAMPLED), np.uint32)
+        graph.sample_neighbours(pattern.starts, pattern.columns, own, other, picks)
+        sides.append((picks, np.empty(len(own))))
+
+    def walk(vector: Floats) -> Floats:
+        for picks, means in sides:
+            graph.average_picks(picks, vector, means)
+            vector = means
+        return vector
+
+    return walk
+
+
+def _whole_walk(entries: Entries, rows: Mask, columns: Mask) -> Walk:
+    """The same step over every entry."""
+    row_shares = rows / row_sums(entries, columns * 1.0).clip(min=1)
+    column_shares = columns / row_sums(entries.T, rows * 1.0).clip(min=1)
+    return lambda vector: (
+        column_shares * row_sums(entries.T, row_shares * row_sums(entries, vector * columns))
+    )
 
 
 def _full_block(entries: LocalEntries, rank: int) -> Mask:
     """A fully measured block of `rank` columns and at least `rank` rows, if greed finds one."""
     height, width = entries.shape
-    block = np.zeros(height + width, bool)
-    rows, columns = entries.rows, entries.columns
+    block, by_column = np.zeros(height + width, bool), entries.pattern.T
+    rows, counts = np.arange(height), entries.column_counts
     for _ in range(rank):
-        counts = np.where(block[height:], 0, np.bincount(columns, minlength=width))
-        best = counts.argmax()
-        if counts[best] < rank:
+        best = np.where(block[height:], -1, counts).argmax()
+        if counts[best] < rank or block[height + best]:
             return np.zeros_like(block)
-        block[:height], block[height + best] = False, True
-        block[rows[columns == best]] = True
-        kept = block[rows]
-        rows, columns = rows[kept], columns[kept]
+        block[height + best] = True
+        rows = np.intersect1d(rows, cells_in_rows(by_column, best[None])[1], assume_unique=True)
+        counts = np.bincount(cells_in_rows(entries.pattern, rows)[1], minlength=width)
+    block[rows] = True
     return block
-
-
-def _spread(entries: LocalEntries, needs: Integers) -> Mask:
-    by_row, by_column = entries.pattern, entries.T.pattern
-    reached, queue = np.empty(len(needs), bool), np.empty(len(needs), np.int64)
-    graph.spread(
-        by_row.starts, by_row.columns, by_column.starts, by_column.columns, needs, reached, queue
-    )
-    return reached

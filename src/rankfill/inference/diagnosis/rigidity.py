@@ -5,15 +5,21 @@ row of the Jacobian lies in the span of the entries' rows. Only the pattern matt
 runs on random factors.
 """
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from rankfill.core.conjugate import conjugate_gradients
-from rankfill.inference.diagnosis.bodies import core, rigid_body
+from rankfill.core.connectivity import cells_of
+from rankfill.inference.diagnosis.bodies import ample_counts, core, grown, rigid_body
 from rankfill.kernels.arrays import Floats, Integers, Mask
+from rankfill.kernels.entries import Entries
 from rankfill.kernels.local import LocalEntries
+from rankfill.kernels.pattern import Pattern
 from rankfill.kernels.products import apply_blocks, predict
 
 # Motions start at unit size and are solved to 1e-13, which leaves a wide gap on either side.
@@ -54,59 +60,95 @@ def degrees_of_freedom(shape: tuple[int, int], rank: int) -> int:
     return rank * (shape[0] + shape[1] - rank)
 
 
-def determines(entries: LocalEntries, rank: int) -> bool:
+def determines(entries: Entries, rank: int) -> bool:
     """Whether the pattern's Jacobian has full rank, so that it fixes every cell."""
-    if entries.count < degrees_of_freedom(entries.shape, rank) or not core(entries, rank).all():
+    if entries.count < degrees_of_freedom(entries.shape, rank):
         return False
-    return not find_slack(entries, rank).flexes
+    return bool(core(entries, rank, rank).all()) and not find_slack(entries, rank).flexes
 
 
-def find_slack(entries: LocalEntries, rank: int) -> Slack:
+def find_slack(entries: Entries, rank: int) -> Slack:
     """The cells that the pattern leaves open. Linear algebra runs only where it is in doubt."""
     # A dependent set of cells has more than `rank` in each of its lines, so nothing outside
     # the core is fixed, and nothing outside it helps to fix the rest.
-    inside = core(entries, rank) > 0
-    loose_rows, loose_columns = np.split(~inside, [entries.shape[0]])
-    body = rigid_body(entries, rank, inside)
-    if np.array_equal(body, inside):
-        return Slack(loose_rows, loose_columns)
+    height, inside = entries.shape[0], core(entries, rank, rank)
+    loose = ~inside[:height], ~inside[height:]
+    if not inside.any() or np.array_equal(body := rigid_body(entries, rank, inside), inside):
+        return Slack(*loose)
+    if 2 * body.sum() <= inside.sum():
+        # The thin fringe makes the solve slow, so the dense middle is tested on its own first.
+        middle = core(entries, *ample_counts(entries, rank))
+        middle = middle if middle.any() else core(entries, rank + 1, rank + 1)
+        smaller = 0 < middle.sum() < inside.sum()
+        if smaller and next(_flexes(entries, rank, middle, middle), None) is None:
+            body = grown(entries, middle, rank)
     # Holding a small body still would only slow the solve.
     free = inside & ~body if 2 * body.sum() > inside.sum() else inside
-    rows, columns = entries.rows, entries.columns + entries.shape[0]
-    doubtful = entries.subset(inside[rows] & inside[columns] & (free[rows] | free[columns]))
-    doubtful = doubtful.with_weights(None)
-    generator = np.random.default_rng(0)
-    flex = _random_flex(doubtful, rank, inside, free, generator)
-    if np.linalg.norm(_row_lengths(*flex)) < _SOME_MOVE:
-        return Slack(loose_rows, loose_columns)
     # One flex passes through zero at a few open cells by chance; two together do not.
-    second = _random_flex(doubtful, rank, inside, free, generator)
-    return Slack(loose_rows, loose_columns, (flex, second))
+    return Slack(*loose, tuple(islice(_flexes(entries, rank, inside, free), 2)))
 
 
-def _random_flex(
-    entries: LocalEntries, rank: int, inside: Mask, free: Mask, generator: np.random.Generator
-) -> Flex:
-    """dU Vᵀ + U dVᵀ for random U and V, and a random (dU, dV) that makes it 0 on the entries."""
-    height, factors = entries.shape[0], generator.standard_normal((len(inside), rank))
-    factors *= (inside / np.linalg.norm(factors, axis=1))[:, None]
+def _flexes(entries: Entries, rank: int, inside: Mask, free: Mask) -> Iterator[Flex]:
+    """Random flexes of the sub-table `inside` that move only `free` nodes; none if it is rigid."""
+    if not free.any():
+        return
+    height, generator = entries.shape[0], np.random.default_rng(0)
+    doubtful, nodes = _around(entries, free)
+    while True:
+        factors, motion = generator.standard_normal((2, len(inside), rank))
+        factors *= (inside / np.linalg.norm(factors, axis=1))[:, None]
+        motion *= free[:, None]
+        # Most patterns are rigid, which the first, rougher solve shows.
+        for tolerance in 1e-7, 1e-6:
+            resisted = _resisted(doubtful, factors[nodes], motion[nodes], free[nodes], tolerance)
+            motion[nodes] -= resisted
+            flex = _flex(factors, motion, height)
+            if np.linalg.norm(_row_lengths(*flex)) < _SOME_MOVE * math.sqrt(min(entries.shape)):
+                return
+        yield flex
+
+
+def _around(entries: Entries, free: Mask) -> tuple[Entries, Integers]:
+    """The entries of the free nodes, as a table of only the nodes that they touch, and those."""
+    if not isinstance(entries, LocalEntries):
+        return entries, np.arange(len(free))
+    if 2 * free.sum() > len(free):
+        return entries.with_weights(None), np.arange(len(free))
+    rows, columns = np.divmod(cells_of(entries, free), entries.shape[1])
+    (row_nodes, rows), (column_nodes, columns) = (
+        np.unique(lines, return_inverse=True) for lines in (rows, columns)
+    )
+    shape = len(row_nodes), len(column_nodes)
+    pattern = Pattern(shape, rows.searchsorted(np.arange(shape[0] + 1)), columns)
+    nodes = np.concatenate([row_nodes, column_nodes + entries.shape[0]])
+    return LocalEntries(pattern, np.zeros(len(rows))), nodes
+
+
+def _resisted(
+    entries: Entries, factors: Floats, push: Floats, free: Mask, tolerance: float
+) -> Floats:
+    """The part of a push on the free factors that the entries resist."""
+    height = entries.shape[0]
     u, v = factors[:height], factors[height:]
     blocks = np.concatenate([entries.inverse_grams(v, 1e-3), entries.T.inverse_grams(u, 1e-3)])
 
-    def flex(motion: Floats) -> Flex:
-        return np.hstack([motion[:height], u]), np.hstack([v, motion[height:]])
-
     def strain(motion: Floats) -> Floats:
-        left, right = flex(motion)
+        left, right = _flex(factors, motion, height)
         forces = np.vstack(
             [entries.model_times(left, right, v), entries.T.model_times(right, left, u)]
         )
         return forces * free[:, None]
 
-    push = generator.standard_normal(factors.shape) * free[:, None]
     relax = partial(apply_blocks, blocks)
-    resisted = conjugate_gradients(strain, strain(push), relax, tolerance=1e-13, limit=_MOST_STEPS)
-    return flex(push - resisted)
+    return conjugate_gradients(strain, strain(push), relax, tolerance=tolerance, limit=_MOST_STEPS)
+
+
+def _flex(factors: Floats, motion: Floats, height: int) -> Flex:
+    """The factors of dU Vᵀ + U dVᵀ."""
+    return (
+        np.hstack([motion[:height], factors[:height]]),
+        np.hstack([factors[height:], motion[height:]]),
+    )
 
 
 def _row_lengths(left: Floats, right: Floats) -> Floats:
