@@ -109,7 +109,7 @@ class Campaign:
         from rankfill.campaign.sheet import read_sheet
         from rankfill.files.source import source_name
 
-        lines = read_sheet(path, ReadOptions(**reading))
+        lines = read_sheet(path, self.outline.labels, ReadOptions(**reading))
         with studying(self.path, write=True, source=Path(path).name) as study:
             try:
                 return take_sheet(study, lines, repeat)

@@ -5,10 +5,12 @@ from pathlib import Path
 from rankfill.campaign import store
 from rankfill.campaign.matching import take_sheet
 from rankfill.campaign.setup import STUDY_ID
-from rankfill.campaign.sheet import read_sheet
+from rankfill.campaign.sheet import SUGGESTED_ID, Line, read_sheet
 from rankfill.campaign.study import studying
 from rankfill.core.errors import InputError
+from rankfill.core.labels import Labels
 from rankfill.files.atomic import PathLike, check_outputs
+from rankfill.files.options import ReadOptions
 
 
 def check_output(study_path: Path, output: PathLike | None, sheets_only: bool) -> None:
@@ -18,13 +20,9 @@ def check_output(study_path: Path, output: PathLike | None, sheets_only: bool) -
         return
     if store.is_database(path):
         raise InputError(f"{path} is a study or another database; choose another name")
-    try:
-        lines = read_sheet(path)
-    except InputError:
+    if (lines := _sheet_at(path)) is None:
         if sheets_only:
-            raise InputError(f"{path} exists and is not a sheet; choose another name") from None
-        return
-    if not sheets_only and not any(STUDY_ID.fullmatch(line.id) for line in lines):
+            raise InputError(f"{path} exists and is not a sheet; choose another name")
         return
     with studying(study_path, write=True) as study:
         study.connection.execute("SAVEPOINT trial")
@@ -37,3 +35,13 @@ def check_output(study_path: Path, output: PathLike | None, sheets_only: bool) -
         raise InputError(
             f"{path} holds results that are not in the study; tell it first, or choose another name"
         )
+
+
+def _sheet_at(path: Path) -> list[Line] | None:
+    """A file's lines if it is a sheet. A long table, which has no ids, is none."""
+    try:
+        lines = read_sheet(path, Labels(), ReadOptions())
+    except InputError:
+        return None
+    has_ids = any(STUDY_ID.fullmatch(x.id) or SUGGESTED_ID.fullmatch(x.id) for x in lines)
+    return lines if has_ids or not lines else None

@@ -4,21 +4,26 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from rankfill.campaign.ledger import Event, Measurement, State
 from rankfill.campaign.setup import Setup
+from rankfill.core.errors import InputError
+from rankfill.core.labels import Labels, label_text
 from rankfill.core.observations import Observations
 from rankfill.files.atomic import PathLike
+from rankfill.files.grid import read_grid
 from rankfill.files.options import ReadOptions
-from rankfill.files.records import read_records
+from rankfill.files.records import Records, find_records
+from rankfill.files.source import naming, source_name
 from rankfill.files.write import write_records
 from rankfill.kernels.arrays import Integers
 
 SUGGESTED_ID = re.compile(r"r([0-9]{1,9})c([0-9]{1,9})")
-# What each word in the status column means; a value stands beside those that mean None.
+# The words of the status column by their meaning. Those under None leave it to the value.
 _WORDS = {
     None: ("", "pending", "todo", "replaced"),
     "measured": ("measured", "done", "ok", "complete", "completed"),
@@ -100,13 +105,34 @@ def _blank_sheet(
     }
 
 
-def read_sheet(path: PathLike, options: ReadOptions | None = None) -> list[Line]:
-    """The lines of a sheet in any format, in any order, and with any further columns."""
-    names = "id", "row", "column", "note"
-    records = read_records(path, ["value"], [*names, "status"], options)
-    values, unread = records.numbers("value")
+def read_sheet(path: PathLike, labels: Labels, options: ReadOptions) -> list[Line]:
+    """The lines of a sheet in any format, in any order, and with any further columns.
+
+    The table's own titles may stand for row, column and value, as they do in a long table.
+    """
+    grid = read_grid(path, options)
+    sides = [(("row",), ("column",)), (labels.row_titles, labels.column_titles), ((), ())]
+    for (rows, columns), value in product(sides, ("value", labels.value_title)):
+        required = [*rows, *columns, value] if rows else ["id", value]
+        with naming(path):
+            records = find_records(grid, required, ["id", "status", "note"], options)
+        if records is not None:
+            return _lines(records, rows, columns, value)
+    raise InputError(
+        f"{source_name(path)} is not a sheet: it needs a column named value, beside id or beside "
+        "row and column"
+    )
+
+
+def _lines(records: Records, rows: Sequence[str], columns: Sequence[str], title: str) -> list[Line]:
+    def label(titles: Sequence[str]) -> list[str]:
+        parts = zip(*map(records.text, titles or [""]), strict=True)
+        return [label_text(part) for part in parts]
+
+    values, unread = records.numbers(title)
     faults = {number: _value_fault(text, fault) for number, text, fault in unread}
-    lines = list(map(Line, records.lines, *map(records.text, names)))
+    fields = records.text("id"), label(rows), label(columns), records.text("note")
+    lines = list(map(Line, records.lines, *fields))
     for line, value, status in zip(lines, values.tolist(), records.text("status"), strict=True):
         line.id = line.id.lower()
         if line.number in faults:

@@ -86,7 +86,7 @@ def configure(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Change the budget, the costs, the target, or which cells may be asked for.
+    """Change the budget, costs, target or allowed cells.
 
     A budget of inf or a target of 0 means none. New costs replace all the old ones, for cells not
     yet asked for.

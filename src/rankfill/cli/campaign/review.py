@@ -21,7 +21,7 @@ def status(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Show the cells measured and pending, the spend, the audited error, and whether to go on."""
+    """Say where the study stands, and whether to go on."""
     campaign = opened(study)
     now = campaign.status() if report is None else campaign.report(report)
     if as_json:
@@ -40,7 +40,7 @@ def export(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Write the filled table, with intervals if wanted, or the raw measurements."""
+    """Write the filled table, or the raw measurements."""
     from rankfill.cli.complete import summarise_completion
     from rankfill.core.wording import counted
 

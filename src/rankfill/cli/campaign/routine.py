@@ -24,9 +24,10 @@ def new(
     audit_share: AuditShare = None,
     as_json: Json = False,
 ) -> None:
-    """Start a study from a table, which may be empty but for its labels.
+    """Start a study from a table.
 
-    The options hold for the whole study. An existing file is never overwritten.
+    TABLE may be empty but for its labels. The options hold for the whole study. An existing file is
+    never overwritten.
     """
     from rankfill.campaign.campaign import Campaign
     from rankfill.campaign.store import check_new
@@ -63,9 +64,9 @@ def ask(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Write a sheet of the cells to measure next, and mark them pending.
+    """Write a sheet of the cells to measure next.
 
-    The options narrow this batch alone.
+    They stay pending until they are told or cancelled. The options narrow this batch alone.
     """
     from rankfill.core.wording import counted
     from rankfill.files.atomic import check_outputs
@@ -128,12 +129,18 @@ def tell(
     ] = "error",
     as_json: Json = False,
 ) -> None:
-    """Store a sheet's results: all of them, or none and a list of the bad lines.
+    """Store the results on a sheet.
 
-    The sheet may be partial or sorted, and have further columns. A line with no id is matched by
-    its labels, and need not have been asked for. A blank value stays pending, and a changed value
-    under the same id is a correction. The status may be failed, cancelled, replicate or replace.
-    Telling a sheet again changes nothing.
+    If any line is bad, all the bad ones are listed and nothing is stored. The sheet may be partial
+    or sorted, and have further columns. A line with no id is matched by its labels, and need not
+    have been asked for. A blank value stays pending, and a changed value under the same id is a
+    correction. The status may be failed, cancelled, replicate or replace. Telling a sheet again
+    changes nothing.
     """
-    receipt = opened(study).tell_sheet(filled, repeat, **vars(spelling.options()))
-    summarise(str(receipt), receipt.summary(), as_json=as_json)
+    from rankfill.core.wording import counted
+
+    campaign = opened(study)
+    receipt = campaign.tell_sheet(filled, repeat, **vars(spelling.options()))
+    pending = len(campaign.pending())
+    text = str(receipt) + (f"\nStill pending: {counted(pending, 'cell')}." if pending else "")
+    summarise(text, receipt.summary() | {"pending": pending}, as_json=as_json)
