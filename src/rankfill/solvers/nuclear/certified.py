@@ -15,6 +15,7 @@ from rankfill.kernels.arrays import Floats
 from rankfill.solvers.nuclear.lagrangian import Sweep, sweeps
 from rankfill.solvers.nuclear.program import Program
 from rankfill.solvers.nuclear.spectral import spectral_bound
+from rankfill.solvers.nuclear.splitting import finished_by_splitting
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,8 @@ def certified_steps(
 
     first = None if start is None else program.from_data(start)
     next_proof, wait = 0, 1
-    for count, sweep in enumerate(sweeps(program, first, MAX_RANK, np.random.default_rng(seed))):
+    estimates = sweeps(program, first, MAX_RANK, np.random.default_rng(seed))
+    for count, sweep in enumerate(finished_by_splitting(program, estimates)):
         state = Iterate(program, sweep, seed, tolerance)
         if not state.likely_gap <= tolerance:
             yield Step(state, state.likely_gap)

@@ -69,11 +69,16 @@ def extrapolated(current: Svd, previous: Svd, momentum: float) -> tuple[Floats, 
     return left, right
 
 
+def outside(basis: Floats, block: Floats) -> Floats:
+    """The part of a block that is orthogonal to an orthonormal basis."""
+    return block - basis @ (basis.T @ block)
+
+
 def distance(svd: Svd, left: Floats, right: Floats) -> float:
     """‖svd − left @ right.T‖_F, from the parts inside and outside the SVD's column space."""
     overlap = svd.left.T @ left
-    inside, outside = svd.right * svd.values - right @ overlap.T, left - svd.left @ overlap
-    return math.sqrt(abs(np.vdot(inside, inside) + np.vdot(outside.T @ outside, right.T @ right)))
+    inside, rest = svd.right * svd.values - right @ overlap.T, left - svd.left @ overlap
+    return math.sqrt(abs(np.vdot(inside, inside) + np.vdot(rest.T @ rest, right.T @ right)))
 
 
 def _numerical_rank(values: Floats) -> int:

@@ -15,17 +15,12 @@ import numpy as np
 from rankfill.core.svd import Svd, orthonormal, truncated_svd
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
-from rankfill.solvers.nuclear.factors import extrapolated, improve_rows, rebalanced
+from rankfill.solvers.nuclear.factors import extrapolated, improve_rows, outside, rebalanced
+from rankfill.solvers.nuclear.pace import RIDGE_FACTOR, Pace
 from rankfill.solvers.nuclear.program import Program
 
 _FRONTIER = 8
-_RIDGE_FACTOR = 0.7
-_BALANCE = (0.003, 0.03)  # The range for the primal infeasibility over the dual one.
-_MOMENTUM = 0.8
-_FREE_MOMENTUM = 0.95
-_TIE = 1.5
-_DROP = 1e-2
-_LIFT = 1.0
+_DROP = 1e-2  # A component goes when this share of what it is due would take it below zero.
 
 
 @dataclass(frozen=True)
@@ -44,90 +39,89 @@ class Sweep:
 def sweeps(
     program: Program, start: Svd | None, max_rank: int, generator: np.random.Generator
 ) -> Iterator[Sweep]:
-    """Ever better estimates, without end. The entries must not all be zero."""
-    entries = program.entries
+    """Ever better estimates, without end."""
+    entries, penalty = program.entries, program.penalty
     ones = entries.with_values(np.ones(entries.count))
     max_rank = min(max_rank, *entries.shape)
     share = entries.count / math.prod(entries.shape)
     frontier = truncated_svd(entries, _FRONTIER, generator, limit=2)
-    scale, penalty = float(frontier.values[0]), program.penalty
+    scale = float(frontier.values[0])
     if start is None or not len(start.values):
-        estimate, ridge = frontier.truncated(0), max(penalty, _RIDGE_FACTOR * scale)
+        estimate, pace = frontier.truncated(0), Pace(max(penalty, RIDGE_FACTOR * scale), scale)
     else:
-        estimate, ridge = start.truncated(max_rank), penalty or scale / 100
-    previous, age, dtype = estimate, 0, np.float32
-    residual = entries.values - entries.predict(*estimate.balanced())
-    dual, multiplier = residual / ridge, np.zeros(entries.count)
+        estimate, pace = start.truncated(max_rank), Pace(penalty or scale / 100, scale)
+    previous, residual = estimate, program.residual(estimate)
+    dual, multiplier = residual / pace.ridge, np.zeros(entries.count)
     violation = math.inf
 
     while True:
         matrix = entries.with_values(dual)
         frontier = _advanced(frontier, matrix, estimate, generator)
         image = matrix.times(estimate.right)
-        pulls = np.einsum("ik,ik->k", estimate.left, image)
+        pulls = np.einsum("ik,ik->k", estimate.left, image)  # uᵀ Y v: 1 at the optimum.
         inside = np.linalg.eigvalsh(image.T @ image).max(initial=0.0)
         dual_norm = math.sqrt(max(inside, frontier.values.max(initial=0.0) ** 2))
+        dual_length = program.length(dual)
         if program.radius:
-            penalty = program.radius / (program.length(dual) or math.inf)
-        yield Sweep(estimate, residual, dual, frontier, dual_norm, penalty, ridge)
+            penalty = program.radius / (dual_length or math.inf)
+        yield Sweep(estimate, residual, dual, frontier, dual_norm, penalty, pace.ridge)
 
-        momentum = min(age / (age + 3), _MOMENTUM if ridge > penalty else _FREE_MOMENTUM)
-        left, right = extrapolated(estimate, previous, momentum)
         # Sweeps change a small component only in proportion to its size, so give it its due now.
-        due = ridge * (pulls - 1) / share
+        due = pace.ridge * (pulls - 1) / share
         kept = estimate.values + _DROP * due > 0
-        lift = np.sqrt(np.maximum(1, _LIFT * due / estimate.values))[kept]
-        new = frontier.truncated(min(int((frontier.values > 1).sum()), max_rank - int(kept.sum())))
-        curvature = np.einsum("ik,ik->k", new.left**2, ones.times(new.right**2))
-        new = new._replace(values=ridge * (new.values - 1) / np.maximum(curvature, share))
-        left, right = (
-            np.hstack([side[:, kept] * lift, added], dtype=dtype)
-            for side, added in zip((left, right), new.balanced(), strict=True)
-        )
+        lift = np.sqrt(np.maximum(1, due / estimate.values))[kept] if pace.vigour == 1 else 1.0
+        new = _newcomers(frontier, ones, pace.ridge, share, max_rank - int(kept.sum()))
+        momentum = pace.momentum(penalty)
+        carried = extrapolated(estimate, previous, momentum)
 
         norm = float(estimate.values.sum())
         if norm:
             slack = max(dual_norm - 1, abs(1 - pulls @ estimate.values / norm))
-            if violation > _BALANCE[1] * slack * norm and len(new.values) < _FRONTIER:
-                ridge *= _RIDGE_FACTOR
-            elif violation < _BALANCE[0] * slack * norm and ridge > penalty:
-                ridge /= _RIDGE_FACTOR
-            if slack * ridge * program.length(dual) < 3e-7 * math.sqrt(entries.count):
-                dtype = np.float64
+            pace.balance(violation / norm, slack, penalty, len(new.values) >= _FRONTIER)
+            pace.resolve(slack * pace.ridge * dual_length / math.sqrt(entries.count))
         elif not len(new.values):
-            ridge *= _RIDGE_FACTOR
-        ridge = max(ridge, penalty)
-        if ridge < 1e-4 * scale:
-            dtype = np.float64
+            pace.ridge *= RIDGE_FACTOR
+        pace.ridge = ridge = max(pace.ridge, penalty)
 
+        left, right = (
+            np.hstack([side[:, kept] * lift, added], dtype=pace.dtype)
+            for side, added in zip(carried, new.balanced(), strict=True)
+        )
         shift = (ridge - penalty) * multiplier
-        target = entries.with_values(entries.values + shift)
+        target = entries.with_values(entries.values + shift) if ridge > penalty else entries
         if left.shape[1]:
             left = improve_rows(target, ones, left, right, ridge)
             right = improve_rows(target.T, ones.T, right, left, ridge)
         previous, estimate, before = estimate, rebalanced(left, right), residual
-        residual = entries.values - entries.predict(*estimate.balanced())
+        residual = program.residual(estimate)
         dual = (residual + shift) / ridge
 
         rise = program.inner(residual - before, residual + before + 2 * shift) / 2
-        age = 0 if rise > ridge * (norm - estimate.values.sum()) else age + 1
+        pace.note_descent(rise <= ridge * (norm - estimate.values.sum()))
         violation = program.nuclear_bound(residual - penalty * dual) if ridge > penalty else 0.0
-        # A multiplier that outruns the momentum's damping sets small components swinging.
-        multiplier += min(1.0, _TIE * (1 - momentum)) * (dual - multiplier)
+        multiplier += pace.multiplier_step(momentum) * (dual - multiplier)
+
+
+def _newcomers(frontier: Svd, ones: Entries, ridge: float, share: float, room: int) -> Svd:
+    """The components that Y asks for, each at the size that would be best for it alone."""
+    new = frontier.truncated(min(int((frontier.values > 1).sum()), room))
+    if not len(new.values):
+        return new
+    curvature = np.einsum("ik,ik->k", new.left**2, ones.times(new.right**2))
+    return new._replace(values=ridge * (new.values - 1) / np.maximum(curvature, share))
 
 
 def _advanced(frontier: Svd, matrix: Entries, estimate: Svd, generator: np.random.Generator) -> Svd:
     """One step of subspace iteration on Y, outside the estimate's subspaces."""
-    u, _, v = estimate
+    u, values, v = estimate
+    # Directions that have joined the estimate make way for random ones.
     fresh = frontier.right[:, np.linalg.norm(v.T @ frontier.right, axis=0) < 0.7]
-    width = min(max(_FRONTIER, len(v.T) // 4), min(matrix.shape) - len(v.T))
+    width = min(max(_FRONTIER, len(values) // 4), min(matrix.shape) - len(values))
     noise = generator.standard_normal((len(v), max(width - fresh.shape[1], 0)))
     block = np.hstack([fresh[:, :width], noise])
-    image = matrix.times(block - v @ (v.T @ block))
-    left = orthonormal(image - u @ (u.T @ image))
-    left -= u @ (u.T @ left)
-    back = matrix.T.times(left)
-    back -= v @ (v.T @ back)
+    left = orthonormal(outside(u, matrix.times(outside(v, block))))
+    left = outside(u, left)
+    back = outside(v, matrix.T.times(left))
     squares, turn = np.linalg.eigh(back.T @ back)
     order = np.flatnonzero(squares > 1e-12 * max(squares.max(initial=0.0), 1.0))[::-1]
     values, turn = np.sqrt(squares[order]), turn[:, order]

@@ -76,6 +76,10 @@ class Program:
         )
         return significant(factor_svd(left, right))
 
+    def residual(self, estimate: Svd) -> Floats:
+        """M − X at the entries."""
+        return self.entries.values - self.entries.predict(*estimate.balanced())
+
     def inner(self, first: Floats, second: Floats) -> float:
         """The weighted inner product of two vectors of one number an entry."""
         weights = self.entries.weights

@@ -65,7 +65,7 @@ def spectral_bound(
 
     def norm_with(rest: float) -> float:
         gram = np.block([[head, coupling.T], [coupling, rest**2 * np.eye(width)]])
-        return _root_of_largest(gram)
+        return root_of_largest(gram)
 
     for found, safe in _lanczos(matrix, basis, generator):
         if (bound := norm_with(safe)) <= (1 + slack) * norm_with(found):
@@ -82,7 +82,7 @@ def remainder_bound(
         projector = np.eye(side) - basis @ basis.T
         blocks = np.array_split(projector, math.ceil(side / _BLOCK), axis=1)
         gram = np.hstack([matrix.T.times(matrix.times(block)) for block in blocks])
-        return _root_of_largest(gram - basis @ (basis.T @ gram))
+        return root_of_largest(gram - basis @ (basis.T @ gram))
     for found, safe in _lanczos(matrix, basis, generator):
         if safe <= (1 + slack) * found:
             break
@@ -113,9 +113,10 @@ def _lanczos(
         image -= vectors * diagonal
         tridiagonal[:, step, step], tridiagonal[:, step, step - 1] = diagonal, lengths
         if step in _LANCZOS_STEPS:
-            found = _root_of_largest(tridiagonal[:, 1 : step + 1, 1 : step + 1])
+            found = root_of_largest(tridiagonal[:, 1 : step + 1, 1 : step + 1])
             yield found, found / math.sqrt(1 - (exponent / (2 * step - 1)) ** 2)
 
 
-def _root_of_largest(symmetric: Floats) -> float:
+def root_of_largest(symmetric: Floats) -> float:
+    """The root of the largest eigenvalue of a symmetric matrix, or of a stack of them."""
     return math.sqrt(max(np.linalg.eigvalsh(symmetric).max(), 0.0))
