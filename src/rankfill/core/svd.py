@@ -5,11 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
+from scipy.linalg import lapack
 
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
 
 Product = Callable[[Floats], Floats]
+
+# By item size: columns shorter than this have squares that underflow.
+_TINY = {4: 1e-15, 8: 1e-120}
 
 
 class Svd(NamedTuple):
@@ -58,14 +62,14 @@ def basis_and_core(block: Floats) -> tuple[Floats, Floats]:
         gram = (block.T @ block).astype(np.float64)
         lengths = np.sqrt(np.diag(gram))
         gram /= np.outer(lengths, lengths)
-    sound = (
-        gram.size and np.isfinite(gram).all() and lengths.min() > np.finfo(block.dtype).tiny ** 0.4
-    )
-    if not (sound and np.linalg.eigvalsh(gram)[0] > 1e-2):
-        return np.linalg.qr(block)
-    core = np.linalg.cholesky(gram).T
-    mix = np.linalg.inv(core) / lengths[:, None]
-    return block @ mix.astype(block.dtype), (core * lengths).astype(block.dtype)
+    if gram.size and lengths.min() > _TINY[block.itemsize]:
+        core, failed = lapack.dpotrf(gram)
+        inverse = lapack.dtrtri(core)[0]
+        # The sum is the trace of the Gram matrix's inverse, which is its size at best.
+        if not failed and np.vdot(inverse, inverse) < 100 + 3 * len(gram):
+            mix = (inverse / lengths[:, None]).astype(block.dtype)
+            return block @ mix, (core * lengths).astype(block.dtype)
+    return np.linalg.qr(block)
 
 
 def operator_svd(

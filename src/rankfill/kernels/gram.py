@@ -8,9 +8,10 @@ the right-hand sides.
 
 from rankfill.kernels.arrays import Floats, Integers
 from rankfill.kernels.compile import frozen, kernel, subroutine
+from rankfill.kernels.crew import claim
 from rankfill.kernels.entries import RowSystems, Want
 from rankfill.kernels.pattern import Pattern
-from rankfill.kernels.threads import run_rows
+from rankfill.kernels.threads import share_rows
 from rankfill.kernels.tiles import TILE_HEIGHT, add_tile
 from rankfill.kernels.vectors import (
     aligned_zeros,
@@ -68,18 +69,18 @@ def gram_pass(
     )
     size = (rank + 2) * stride * lanes
 
-    def task(first: int, last: int) -> None:
+    def task(cuts: Integers, board: Integers) -> None:
         scratch = aligned_zeros(2 * size, dtype)
-        _gram_rows(first, last, *fixed, scratch[:size], scratch[size:])
+        _gram_rows(board, cuts, *fixed, scratch[:size], scratch[size:])
 
-    run_rows(task, pattern.starts, 1 + rank * stride / lanes / 12, 30 + rank**3 / lanes / 4)
+    share_rows(task, pattern.starts, 1 + rank * stride / lanes / 12, 30 + rank**3 / lanes / 4)
     return matrices, vectors
 
 
 @kernel
 def _gram_rows(
-    first: int,
-    last: int,
+    board: Integers,
+    cuts: Integers,
     starts: Integers,
     columns: Integers,
     values: Floats,
@@ -103,58 +104,63 @@ def _gram_rows(
     lanes = lanes_of(table)
     square, each, side = rank * rank, (rank + 2) * stride, (rank + 1) * stride
     weight_step, end = int(len(weights) > 1), len(columns) - 1
-    for batch in range(first, last, lanes):
-        count = min(lanes, last - batch)
-        for lane in range(count):
-            start, stop = starts[batch + lane], starts[batch + lane + 1]
-            # An empty row runs one empty block, which clears its sums.
-            for block in range(start, max(stop, start + 1), _BLOCK):
-                for left in range(0, rank, lanes):
-                    for top in range(left, rank, TILE_HEIGHT):
-                        add_tile(
-                            table, stride, columns, values, weights, weight_step, extras,
-                            block, min(block + _BLOCK, stop), end,
-                            top, min(TILE_HEIGHT, rank - top), left,
-                            sums, lane * each + top * stride + left, lane * each + side + left,
-                            block == start,
-                        )  # fmt: skip
+    while True:
+        part = claim(board)
+        if part >= len(cuts) - 1:
+            return
+        first, last = cuts[part], cuts[part + 1]
+        for batch in range(first, last, lanes):
+            count = min(lanes, last - batch)
+            for lane in range(count):
+                start, stop = starts[batch + lane], starts[batch + lane + 1]
+                # An empty row runs one empty block, which clears its sums.
+                for block in range(start, max(stop, start + 1), _BLOCK):
+                    for left in range(0, rank, lanes):
+                        for top in range(left, rank, TILE_HEIGHT):
+                            add_tile(
+                                table, stride, columns, values, weights, weight_step, extras,
+                                block, min(block + _BLOCK, stop), end,
+                                top, min(TILE_HEIGHT, rank - top), left,
+                                sums, lane * each + top * stride + left, lane * each + side + left,
+                                block == start,
+                            )  # fmt: skip
 
-        scale = gather(row_weights, batch, 1, count) if len(row_weights) else splat(table, 1.0)
-        for a in range(rank + 1):
-            line = side if a == rank else a * stride
-            for left in range(0, min(a + 1, rank), lanes):
-                transpose(sums, line + left, each, system, (line + left) * lanes)
-            terms, size, skip = (shift, rank, 0) if a == rank else (prior, square, a * rank)
-            for b in range(min(a + 1, rank)):
-                element = load(system, (line + b) * lanes) * scale
-                if len(terms) > size:
-                    element += gather(terms, batch * size + skip + b, size, count)
-                elif len(terms):
-                    element += splat(table, terms[skip + b])
-                if a == b and len(ridges):
-                    element += gather(ridges, batch * rank + a, rank, count)
-                store(system, (line + b) * lanes, element)
+            scale = gather(row_weights, batch, 1, count) if len(row_weights) else splat(table, 1.0)
+            for a in range(rank + 1):
+                line = side if a == rank else a * stride
+                for left in range(0, min(a + 1, rank), lanes):
+                    transpose(sums, line + left, each, system, (line + left) * lanes)
+                terms, size, skip = (shift, rank, 0) if a == rank else (prior, square, a * rank)
+                for b in range(min(a + 1, rank)):
+                    element = load(system, (line + b) * lanes) * scale
+                    if len(terms) > size:
+                        element += gather(terms, batch * size + skip + b, size, count)
+                    elif len(terms):
+                        element += splat(table, terms[skip + b])
+                    if a == b and len(ridges):
+                        element += gather(ridges, batch * rank + a, rank, count)
+                    store(system, (line + b) * lanes, element)
 
-        if want == _EQUATIONS:
+            if want == _EQUATIONS:
+                for a in range(rank):
+                    for b in range(rank):
+                        element = load(system, (max(a, b) * stride + min(a, b)) * lanes)
+                        scatter(matrices, batch * square + a * rank + b, square, count, element)
+            else:
+                _factorise(system, stride, rank, pivot_floor)
+            if want == _INVERSE:
+                for unit in range(rank):
+                    for a in range(rank):
+                        store(system, (side + a) * lanes, splat(table, 1.0 if a == unit else 0.0))
+                    _substitute(system, stride, rank, noise, batch, count - count)
+                    for a in range(rank):
+                        element = load(system, (side + a) * lanes)
+                        scatter(matrices, batch * square + unit * rank + a, square, count, element)
+                continue
+            if want == _SOLUTION:
+                _substitute(system, stride, rank, noise, batch, count if len(noise) else 0)
             for a in range(rank):
-                for b in range(rank):
-                    element = load(system, (max(a, b) * stride + min(a, b)) * lanes)
-                    scatter(matrices, batch * square + a * rank + b, square, count, element)
-        else:
-            _factorise(system, stride, rank, pivot_floor)
-        if want == _INVERSE:
-            for unit in range(rank):
-                for a in range(rank):
-                    store(system, (side + a) * lanes, splat(table, 1.0 if a == unit else 0.0))
-                _substitute(system, stride, rank, noise, batch, count - count)
-                for a in range(rank):
-                    element = load(system, (side + a) * lanes)
-                    scatter(matrices, batch * square + unit * rank + a, square, count, element)
-            continue
-        if want == _SOLUTION:
-            _substitute(system, stride, rank, noise, batch, count if len(noise) else 0)
-        for a in range(rank):
-            scatter(vectors, batch * rank + a, rank, count, load(system, (side + a) * lanes))
+                scatter(vectors, batch * rank + a, rank, count, load(system, (side + a) * lanes))
 
 
 @subroutine

@@ -6,9 +6,10 @@ import numpy as np
 
 from rankfill.kernels.arrays import Floats, Integers
 from rankfill.kernels.compile import frozen, kernel
+from rankfill.kernels.crew import claim
 from rankfill.kernels.entries import check_product
 from rankfill.kernels.pattern import Pattern
-from rankfill.kernels.threads import run_ranges, run_rows
+from rankfill.kernels.threads import run_ranges, share_rows
 from rankfill.kernels.vectors import (
     aligned_zeros,
     lanes_of,
@@ -58,20 +59,20 @@ def product_pass(
         squares,
     )
 
-    def task(first: int, last: int) -> None:
+    def task(cuts: Integers, board: Integers) -> None:
         _product_rows(
-            first, last, *fixed, aligned_zeros(right_stride + other_stride + _BLOCK, dtype)
+            board, cuts, *fixed, aligned_zeros(right_stride + other_stride + _BLOCK, dtype)
         )
 
     vectors = (right_stride + other_stride) / padded(1, dtype)
-    run_rows(task, pattern.starts, 0.5 + vectors / 2, 20)
+    share_rows(task, pattern.starts, 0.5 + vectors / 2, 20)
     return product, squares
 
 
 @kernel
 def _product_rows(
-    first: int,
-    last: int,
+    board: Integers,
+    cuts: Integers,
     starts: Integers,
     columns: Integers,
     values: Floats,
@@ -93,46 +94,51 @@ def _product_rows(
     lanes, zero = lanes_of(right), splat(right, 0.0)
     sums, residuals = right_stride, right_stride + other_stride
     index = np.uint64  # Unsigned, so that Numba emits no test for negative positions.
-    for row in range(first, last):
-        for k in range(rank):
-            scratch[index(k)] = left[index(row * rank + k)]
-        for k in range(0, other_stride, lanes):
-            store(scratch, sums + k, zero)
-        square = 0.0
-        for block in range(starts[row], starts[row + 1], _BLOCK):
-            size = min(_BLOCK, starts[row + 1] - block)
-            for e in range(size):
-                scratch[index(residuals + e)] = data * values[index(block + e)]
-            if rank:
-                head = load(scratch, 0)
-                for e in range(size):
-                    at = columns[index(block + e)] * right_stride
-                    terms, k = head * load(right, at), lanes
-                    while k < right_stride:
-                        terms += load(scratch, k) * load(right, at + k)
-                        k += lanes
-                    scratch[index(residuals + e)] -= total(terms)
-            part = data - data
-            for e in range(size):
-                residual = weighted = scratch[index(residuals + e)]
-                if len(weights):
-                    weighted *= weights[index(block + e)]
-                if len(column_weights):
-                    weighted *= column_weights[index(columns[index(block + e)])]
-                part += weighted * residual
-                scratch[index(residuals + e)] = weighted
-            square += part
+    while True:
+        part = claim(board)
+        if part >= len(cuts) - 1:
+            return
+        first, last = cuts[part], cuts[part + 1]
+        for row in range(first, last):
+            for k in range(rank):
+                scratch[index(k)] = left[index(row * rank + k)]
             for k in range(0, other_stride, lanes):
-                # Two sums, so that each waits half as often for the last addition.
-                even, odd = load(scratch, sums + k), zero
+                store(scratch, sums + k, zero)
+            square = 0.0
+            for block in range(starts[row], starts[row + 1], _BLOCK):
+                size = min(_BLOCK, starts[row + 1] - block)
                 for e in range(size):
-                    at = columns[index(block + e)] * other_stride + k
-                    term = splat(other, scratch[index(residuals + e)]) * load(other, at)
-                    even, odd = odd + term, even
-                store(scratch, sums + k, even + odd)
-        squares[row] = square
-        for k in range(width):
-            product[index(row * width + k)] = scratch[index(sums + k)]
+                    scratch[index(residuals + e)] = data * values[index(block + e)]
+                if rank:
+                    head = load(scratch, 0)
+                    for e in range(size):
+                        at = columns[index(block + e)] * right_stride
+                        terms, k = head * load(right, at), lanes
+                        while k < right_stride:
+                            terms += load(scratch, k) * load(right, at + k)
+                            k += lanes
+                        scratch[index(residuals + e)] -= total(terms)
+                subtotal = data - data
+                for e in range(size):
+                    residual = weighted = scratch[index(residuals + e)]
+                    if len(weights):
+                        weighted *= weights[index(block + e)]
+                    if len(column_weights):
+                        weighted *= column_weights[index(columns[index(block + e)])]
+                    subtotal += weighted * residual
+                    scratch[index(residuals + e)] = weighted
+                square += subtotal
+                for k in range(0, other_stride, lanes):
+                    # Two sums, so that each waits half as often for the last addition.
+                    even, odd = load(scratch, sums + k), zero
+                    for e in range(size):
+                        at = columns[index(block + e)] * other_stride + k
+                        term = splat(other, scratch[index(residuals + e)]) * load(other, at)
+                        even, odd = odd + term, even
+                    store(scratch, sums + k, even + odd)
+            squares[row] = square
+            for k in range(width):
+                product[index(row * width + k)] = scratch[index(sums + k)]
 
 
 def predict(left: Floats, right: Floats, rows: Integers, columns: Integers) -> Floats:

@@ -1,14 +1,8 @@
-"""A small thread pool for serial kernels.
-
-OpenMP threads spin when another process holds a core and die in a forked child, and Numba's own
-pool aborts under two Python threads. Here the caller works too and claims tasks one at a time,
-so a helper that gets no core delays nothing, and Ctrl-C lands between tasks.
-"""
+"""How many threads a call uses, and how its work is shared among them."""
 
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
@@ -19,13 +13,17 @@ import numba
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from rankfill.kernels.arrays import Integers
+from rankfill.kernels.arrays import Floats, Integers
+from rankfill.kernels.crew import claimed, crew
 
 Result = TypeVar("Result")
 
-# In nanoseconds of estimated work: waking a thread costs tens of microseconds.
+# In nanoseconds of estimated work. Ctrl-C lands between rounds.
+_LEAST_SHARE = 15_000
 _LEAST_TASK = 100_000
-_MOST_TASK = 30_000_000
+_ROUND = 30_000_000
+# The Gram pass solves this many rows at once.
+_BATCH = 16
 _TASKS_PER_THREAD = 4
 
 _threads: ContextVar[int | None] = ContextVar("threads", default=None)
@@ -73,55 +71,82 @@ def using(threads: int | None) -> Iterator[None]:
 
 def run_tasks(tasks: Sequence[Callable[[], Result]]) -> list[Result]:
     """Run independent tasks side by side. Kernels inside a task stay on its thread."""
-    helpers = min(thread_count(), len(tasks)) - 1
-    if helpers < 1:
+    if min(thread_count(), len(tasks)) < 2:
         return [task() for task in tasks]
     results: dict[int, Result] = {}
-    unclaimed = iter(list(enumerate(tasks)))
-    abandoned = threading.Event()
+    abandoned, context = threading.Event(), copy_context()
 
-    def work() -> None:
+    def work(board: Integers) -> None:
         _threads.set(1)
         _abandoned.set(abandoned)
         try:
-            for position, task in unclaimed:
-                results[position] = task()
-                if abandoned.is_set():
-                    return
+            while not abandoned.is_set() and (position := claimed(board)) < len(tasks):
+                results[position] = tasks[position]()
+        except _AbandonedError:
+            pass  # The thread that failed raises the cause.
         except BaseException:
             abandoned.set()
             raise
 
-    futures = [_pool().submit(copy_context().run, work) for _ in range(helpers)]
     try:
-        copy_context().run(work)
-        wait([future for future in futures if not future.cancel()])
-    except _AbandonedError:
-        wait(futures)
-    except BaseException:
+        crew.run(lambda board: context.copy().run(work, board), len(tasks), thread_count())
+    finally:
         abandoned.set()
-        raise
-    for future in futures:
-        error = None if future.cancelled() else future.exception()
-        if error is not None and not isinstance(error, _AbandonedError):
-            raise error
     return [results[position] for position in range(len(tasks))]
 
 
 def run_ranges(task: Callable[[int, int], object], size: int, cost: float) -> None:
     """Call `task(first, last)` on ranges that cover `size` items of `cost` nanoseconds each."""
-    parts = _parts(size * cost)
-    _run_between(task, [size * part // parts for part in range(parts + 1)])
+    _stop_if_abandoned()
+    shared = min(int(size * cost / _LEAST_TASK), thread_count() * _TASKS_PER_THREAD)
+    parts = max(shared if thread_count() > 1 else 1, int(size * cost / _ROUND), 1)
+    cuts = pairwise(size * part // parts for part in range(parts + 1))
+    run_tasks([partial(task, first, last) for first, last in cuts if first < last])
 
 
 def run_rows(
     task: Callable[[int, int], object], starts: Integers, entry_cost: float, row_cost: float
 ) -> None:
-    """Call `task(first, last)` on ranges of rows that hold about equal numbers of entries."""
+    """Call `task(first, last)` on ranges of rows. The costs are in nanoseconds."""
+
+    def work(cuts: Integers, board: Integers) -> None:
+        while (part := claimed(board)) < len(cuts) - 1:
+            if cuts[part] < cuts[part + 1]:
+                task(int(cuts[part]), int(cuts[part + 1]))
+
+    share_rows(work, starts, entry_cost, row_cost, _LEAST_TASK * 10)
+
+
+def share_rows(
+    task: Callable[[Integers, Integers], object],
+    starts: Integers,
+    entry_cost: float,
+    row_cost: float,
+    least: float = _LEAST_SHARE,
+) -> None:
+    """Have threads call `task(cuts, board)`, a kernel that takes ranges of rows as it can.
+
+    It works on the rows `cuts[part]` to `cuts[part + 1]` for each part that it can `claim`.
+    """
     height, count = len(starts) - 1, int(starts[-1])
-    parts = _parts(count * entry_cost + height * row_cost)
-    cuts = [] if parts == 1 else starts.searchsorted(_shares(count, parts, starts.dtype)).tolist()
-    _run_between(task, [0, *cuts, height])
+    work = count * entry_cost + height * row_cost
+    threads = max(min(thread_count(), int(work / least)), 1)
+    rounds = int(work / threads / _ROUND) + 1
+    for turn in range(rounds):
+        _stop_if_abandoned()
+        if threads == rounds == 1:
+            cuts = np.array([0, height], np.intp)
+        else:
+            shares = (turn + _guided_shares(threads)) * (count / rounds)
+            cuts = starts.searchsorted(shares.astype(starts.dtype))
+            if height > 50 * _BATCH * rounds:
+                cuts -= cuts % _BATCH
+            if turn == rounds - 1:
+                cuts[-1] = height
+        if threads == 1:
+            task(cuts, np.zeros(1, np.int64))
+        else:
+            crew.run(partial(task, cuts), len(cuts) - 1, threads)
 
 
 class _AbandonedError(Exception):
@@ -131,25 +156,16 @@ class _AbandonedError(Exception):
 _abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
 
-def _run_between(task: Callable[[int, int], object], cuts: list[int]) -> None:
+def _stop_if_abandoned() -> None:
     if (abandoned := _abandoned.get()) is not None and abandoned.is_set():
         raise _AbandonedError
-    run_tasks([partial(task, first, last) for first, last in pairwise(cuts) if first < last])
-
-
-def _shares(count: int, parts: int, dtype: np.dtype[Any]) -> Integers:
-    return np.array([count * part // parts for part in range(1, parts)], dtype)
-
-
-def _parts(work: float) -> int:
-    threads = thread_count()
-    shared = min(int(work / _LEAST_TASK), threads * _TASKS_PER_THREAD) if threads > 1 else 1
-    return max(shared, int(work / _MOST_TASK), 1)
 
 
 @cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max(os.cpu_count() or 1, 4), thread_name_prefix="rankfill")
+def _guided_shares(threads: int) -> Floats:
+    """Cuts from 0 to 1 into ever smaller parts, so that the threads finish together."""
+    left = (1 - 1 / (3 * threads)) ** np.arange(11 * threads if threads > 1 else 1)
+    return np.append(1 - left, 1.0)
 
 
 @cache
@@ -161,7 +177,6 @@ def _controller() -> ThreadpoolController:
 
 
 def _after_fork() -> None:
-    _pool.cache_clear()
     _serial_blas.lock = threading.Lock()
 
 

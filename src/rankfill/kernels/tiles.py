@@ -1,5 +1,6 @@
 """The innermost loop: a tile of one row's Gram matrix, held in registers over its entries."""
 
+from itertools import product
 from typing import Any
 
 from llvmlite import ir
@@ -52,10 +53,14 @@ def add_tile(
         return emit.at(table, builder.zext(builder.load(emit.at(columns, entry)), INDEX), stride)
 
     def add_to(address: Any, vector: Any) -> None:
-        emit.store(address, builder.select(fresh, vector, builder.fadd(vector, emit.load(address))))
+        earlier = emit.part(emit.load(address), vector.type.count)
+        emit.store(address, builder.select(fresh, vector, builder.fadd(vector, earlier)))
 
-    def emit_loop(size: int, weighted: bool) -> None:
-        totals = [cgutils.alloca_once_value(builder, emit.zero) for _ in range(size + 1)]
+    def emit_loop(size: int, weighted: bool, diagonal: bool) -> None:
+        # On the diagonal, the first rows end within half a vector, and b is summed too.
+        half = emit.lanes // 2 if diagonal and emit.lanes >= 8 else 0
+        widths = [half if k < half else emit.lanes for k in range(size)] + [emit.lanes] * diagonal
+        totals = [cgutils.alloca_once_value(builder, emit.part(emit.zero, w)) for w in widths]
         with cgutils.for_range(builder, last, start=first) as loop:
             ahead = emit.least(builder.add(loop.index, INDEX(_PREFETCH_DISTANCE)), end)
             coming = builder.bitcast(emit.at(row_of(ahead), bottom), byte_pointer)
@@ -71,23 +76,25 @@ def add_tile(
                 )
                 vector = builder.fmul(vector, emit.splat(weight))
             numbers = [builder.load(emit.at(emit.at(row, top), k)) for k in range(size)]
-            for total, number in zip(totals, [*numbers, value], strict=True):
-                term = builder.fmul(vector, emit.splat(number), flags=CONTRACT)
+            for total, width, number in zip(totals, widths, [*numbers, value], strict=False):
+                factors = emit.part(vector, width), emit.part(emit.splat(number), width)
+                term = builder.fmul(*factors, flags=CONTRACT)
                 builder.store(builder.fadd(builder.load(total), term, flags=CONTRACT), total)
         for k in range(size):
             add_to(emit.at(emit.at(sums, sums_at), k, stride), builder.load(totals[k]))
-        with builder.if_then(builder.icmp_signed("==", top, left)):
+        if diagonal:
             add_to(emit.at(sums, right_side_at), builder.load(totals[size]))
 
     bottom = builder.add(top, builder.sub(height, INDEX(1)))
     even = builder.and_(builder.add(height, INDEX(1)), INDEX(-2))
     variant = builder.add(even, builder.zext(builder.icmp_signed(">", extras, INDEX(0)), INDEX))
+    variant = builder.select(builder.icmp_signed("==", top, left), variant, builder.neg(variant))
     done = builder.append_basic_block()
     switch = builder.switch(variant, done)
-    for case in range(2, TILE_HEIGHT + 2):
+    for case, diagonal in product(range(2, TILE_HEIGHT + 2), (False, True)):
         block = builder.append_basic_block()
-        switch.add_case(INDEX(case), block)
+        switch.add_case(INDEX(case if diagonal else -case), block)
         builder.position_at_end(block)
-        emit_loop(case & -2, bool(case & 1))
+        emit_loop(case & -2, bool(case & 1), diagonal)
         builder.branch(done)
     builder.position_at_end(done)

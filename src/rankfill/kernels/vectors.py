@@ -36,7 +36,7 @@ def padded(width: int, dtype: DTypeLike) -> int:
 def aligned_zeros(size: int, dtype: DTypeLike) -> Floats:
     """A flat array that starts on a cache line."""
     memory = np.zeros(size + 16, dtype)
-    skip = -memory.ctypes.data % 64 // memory.itemsize
+    skip = -memory.__array_interface__["data"][0] % 64 // memory.itemsize
     return memory[skip : skip + size]
 
 
@@ -95,11 +95,12 @@ class Emitter:
 
     def load(self, address: Any) -> Any:
         """The vector at an address."""
-        return self.builder.load(self._cast(address), align=4, typ=self.vector.llvm)
+        pointer = self.builder.bitcast(address, self.vector.llvm.as_pointer())
+        return self.builder.load(pointer, align=4, typ=self.vector.llvm)
 
     def store(self, address: Any, vector: Any) -> None:
         """Put a vector at an address."""
-        self.builder.store(vector, self._cast(address), align=4)
+        self.builder.store(vector, self.builder.bitcast(address, vector.type.as_pointer()), align=4)
 
     def splat(self, number: Any) -> Any:
         """A number in every lane."""
@@ -111,6 +112,10 @@ class Emitter:
         mask = ir.Constant(ir.VectorType(LANE, len(picks)), picks)
         return self.builder.shuffle_vector(first, second, mask)
 
+    def part(self, vector: Any, lanes: int) -> Any:
+        """The first lanes of a vector."""
+        return vector if lanes == self.lanes else self.shuffle(vector, vector, list(range(lanes)))
+
     def least(self, first: Any, second: Any) -> Any:
         """The smaller of two integers."""
         return self.builder.select(self.builder.icmp_signed("<", first, second), first, second)
@@ -118,9 +123,6 @@ class Emitter:
     def lane_address(self, address: Any, stride: Any, count: Any, lane: int) -> Any:
         """Where a lane's number lies. Lanes past `count` share the last one's address."""
         return self.at(address, self.least(INDEX(lane), self.builder.sub(count, INDEX(1))), stride)
-
-    def _cast(self, address: Any) -> Any:
-        return self.builder.bitcast(address, self.vector.llvm.as_pointer())
 
 
 def instruction(gives: str) -> Callable[[Callable[..., Any]], Any]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rankfill.core.convergence import SINGLE_FLOOR, Factors, goal, product_norm
 from rankfill.core.driver import Step
-from rankfill.core.svd import operator_svd
+from rankfill.core.svd import orthonormal
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
 
@@ -18,10 +18,10 @@ _SLOWEST_RATE = 0.8
 def spectral_start(entries: Entries, rank: int, generator: np.random.Generator) -> Floats:
     """A rough basis of the leading right singular vectors. Thin data need more rounds."""
     width = min(rank + max(4, rank // 4), *entries.shape)
-    start = generator.random((entries.shape[1], width), np.float32) - 0.5
-    rounds = 2 if _sweep_rate(entries, rank) < 0.15 else 3
-    svd = operator_svd(entries.times, entries.T.times, start, wanted=0, tolerance=-1, limit=rounds)
-    return np.ascontiguousarray(svd.right[:, :rank])
+    block = generator.random((entries.shape[1], width), np.float32) - 0.5
+    for _ in range(2 if _sweep_rate(entries, rank) < 0.15 else 3):
+        block = entries.T.times(orthonormal(entries.times(block)))
+    return orthonormal(block @ np.linalg.eigh(block.T @ block)[1][:, : -rank - 1 : -1])
 
 
 def sweeps(
