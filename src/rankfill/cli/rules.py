@@ -31,6 +31,8 @@ TargetRows = Annotated[
 class Permits:
     """Which cells may be asked for."""
 
+    HEADING = "Cells to ask for"
+
     allowed: Annotated[
         str | None, Option(metavar="CELLS", help="A file of row,column lines: ask only for these.")
     ] = None
@@ -53,6 +55,8 @@ class Permits:
 @dataclass(frozen=True)
 class Prices:
     """What cells cost, and the most to spend."""
+
+    HEADING = "Costs"
 
     costs: Annotated[
         str | None,
