@@ -81,6 +81,7 @@ def complete(
             **method_options,
         )
         completion = Completion(problem.finished(), problem.solve())
-        for message in completion.warnings if warn else ():
+        messages = completion.warnings  # Now, while a cluster's entries are still there.
+        for message in messages if warn else ():
             warnings.warn(message, RankfillWarning, stacklevel=2)
     return completion

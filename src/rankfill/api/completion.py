@@ -7,7 +7,7 @@ from warnings import warn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rankfill.api import summary, tables
+from rankfill.api import ranking, summary, tables
 from rankfill.api.estimate import Estimate
 from rankfill.api.options import between, whole
 from rankfill.api.problem import Problem
@@ -135,7 +135,7 @@ class Completion:
         """`rows, columns, values` of each row's `count` best unmeasured cells, best first."""
         rows = np.arange(self.shape[0]) if rows is None else rows
         rows = checked_positions(rows, self.shape[0], "row").ravel()
-        return tables.top_cells(self.estimate, rows, whole("count", count, 1), largest, fallback)
+        return ranking.top_cells(self.estimate, rows, whole("count", count, 1), largest, fallback)
 
     def interval(
         self, rows: ArrayLike, columns: ArrayLike, level: float = 0.9, fallback: bool = False
@@ -190,11 +190,11 @@ class Completion:
         """The main facts, ready for JSON. Errors are None until known; see `uncertainty`."""
         return summary.facts(self.estimate)
 
-    def report(self, path: str | PathLike[str]) -> None:
+    def report(self, path: str | PathLike[str], title: str = "Completed table") -> None:
         """Write one self-contained HTML page about this completion."""
         from rankfill.api.report import write_report
 
-        write_report(self, path)
+        write_report(self, path, title)
 
     def plot(self, kind: str = "table") -> "Figure":
         """One of the report's plots: table, uncertainty, held-out, spectrum or leverage."""
@@ -246,4 +246,7 @@ def load(path: str | PathLike[str]) -> Completion:
     """A completion that `Completion.save` wrote. Nothing in the file is executed."""
     from rankfill.api import saving
 
-    return Completion(*saving.load(path))
+    estimate = saving.load(path)
+    completion = Completion(estimate.problem, estimate.fit)
+    completion.estimate = estimate
+    return completion

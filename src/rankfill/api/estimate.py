@@ -1,25 +1,31 @@
 """A fit's values cell by cell: blank where the entries say too little, and in the data's units."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rankfill.api.methods import METHODS
 from rankfill.api.problem import Problem
+from rankfill.core.errors import InputError
 from rankfill.core.fit import Fit
 from rankfill.core.settings import Settings
 from rankfill.core.symmetry import symmetric_factors
 from rankfill.core.uncertainty import Uncertainty
 from rankfill.inference.diagnosis.blanks import Blanks
-from rankfill.kernels.arrays import Floats, Integers
+from rankfill.inference.diagnosis.doubts import Doubts, find_doubts
+from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.products import predict, root_mean_square
 from rankfill.kernels.threads import using
 
 if TYPE_CHECKING:
     from rankfill.inference.extend import RowModel
+
+_PROBED_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,14 @@ class Estimate:
             return self.problem.blanks(self.fit)
 
     @cached_property
+    def doubts(self) -> Doubts | None:
+        """The cells that have an estimate although the entries leave them open."""
+        if METHODS[self.problem.method].fixed_rank or not self.problem.is_local:
+            return None
+        with using(self.problem.threads):
+            return find_doubts(self.problem.entries, self.fit)
+
+    @cached_property
     def guess(self) -> "Estimate":
         """The estimate that stands in at blank cells.
 
@@ -61,6 +75,8 @@ class Estimate:
         """The fit's own uncertainty, or one measured by running the method again on folds."""
         if self.fit.uncertainty is not None:
             return self.fit.uncertainty
+        if not self.problem.is_local:
+            raise InputError('on a cluster only method "auto" has error bars; fit it with that')
         from rankfill.inference.intervals import held_out_uncertainty
 
         problem = self.problem
@@ -79,12 +95,13 @@ class Estimate:
         """The fit with its uncertainty."""
         return replace(self.fit, uncertainty=self.uncertainty)
 
-    @property
+    @cached_property
     def errors(self) -> tuple[float, float]:
         """The RMSE to expect of the fit and of row and column means, in the data's units."""
         held, scale = self.uncertainty, self.problem.scale
         if scale.transform is None or not len(held.held_out_actual):
-            return float(held.expected_error), float(held.baseline_error)
+            expected, baseline = map(self._in_units, (held.expected_error, held.baseline_error))
+            return math.hypot(expected, self._doubted_error()), baseline
         actual = scale.backward(held.held_out_actual)
         expected, baseline = (
             root_mean_square(scale.backward(estimates) - actual)
@@ -117,17 +134,24 @@ class Estimate:
                 )
         return self.problem.scale.backward(values)
 
-    def strip(self, rows: Integers, fallback: bool) -> Floats:
-        """The estimate in every column of these rows."""
+    def strip(self, rows: Integers, fallback: bool, out: Floats | None = None) -> Floats:
+        """The estimate in every column of these rows, still on the fitted scale."""
         left, right = self.factors
-        values = left[rows] @ right.T
-        if self.blanks.exist and (blank := self.blanks.in_rows(rows)).any():
+        values = np.matmul(left[rows], right.T, out=out)
+        if self.blanks.exist and not (fallback and self.guess is self):
+            blank = self.blanks.in_rows(rows)
             if not fallback:
-                values[blank] = np.nan
-            elif self.guess is not self:
+                np.copyto(values, np.nan, where=blank)
+            elif blank.any():
                 left, right = self.guess.factors
                 np.copyto(values, left[rows] @ right.T, where=blank)
-        return self.problem.scale.backward(values)
+        return values
+
+    def doubted(self, rows: Integers, columns: Integers) -> Mask:
+        """Which of these cells are among the `doubts`, and not blank."""
+        if self.doubts is None:
+            return np.zeros(len(rows), bool)
+        return self.doubts.cells.at(rows, columns) & ~self.blanks.at(rows, columns)
 
     def interval(self, rows: Integers, columns: Integers, level: float, fallback: bool) -> Floats:
         """The low and the high ends, (2, cells), for new measurements of a flat list of cells."""
@@ -153,4 +177,29 @@ class Estimate:
             ends = np.array(interval(fit, entries, rows, columns, level))
             if self.problem.settings.symmetric:
                 ends = (ends + np.array(interval(fit, entries, columns, rows, level))) / 2
+        if self.doubts is not None and (doubted := self.doubted(rows, columns)).any():
+            middles = predict(*self.factors, rows[doubted], columns[doubted])
+            reach = NormalDist().inv_cdf((1 + level) / 2) * self.doubts.deviation
+            ends[0, doubted] = np.minimum(ends[0, doubted], middles - reach)
+            ends[1, doubted] = np.maximum(ends[1, doubted], middles + reach)
         return ends
+
+    def _in_units(self, error: float) -> float:
+        """An error on the fitted scale, as it shows around the measured values."""
+        if self.problem.scale.transform is None:
+            return float(error)
+        values = self.problem.entries.values
+        return self.problem.scale.spread(values[:: 1 + len(values) // _PROBED_CELLS], error)
+
+    def _doubted_error(self) -> float:
+        """What the doubted cells add to the RMSE of an exact fit, in the data's units."""
+        if not self.fit.details.get("exact") or self.doubts is None:
+            return 0.0
+        height, width = self.problem.table.shape
+        cells = height * width
+        probed = np.random.default_rng(0).choice(cells, min(cells, _PROBED_CELLS), replace=False)
+        rows, columns = np.divmod(probed, width)
+        doubted = self.doubted(rows, columns)
+        middles = predict(*self.factors, rows[doubted], columns[doubted])
+        share = doubted.mean() * cells / max(cells - self.problem.measured, 1)
+        return self.problem.scale.spread(middles, self.doubts.deviation) * math.sqrt(min(share, 1))

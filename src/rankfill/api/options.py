@@ -15,44 +15,25 @@ from rankfill.core.limits import MAX_RANK
 from rankfill.core.scale import TRANSFORMS, checked_bounds
 from rankfill.kernels.arrays import Floats
 
+_LINE_WEIGHTS = ("row_weights", "column_weights")
 # Every method takes the options that are not listed here.
-_PARTICULAR = (
-    "rank",
-    "start",
-    "weights",
-    "penalty",
-    "noise",
-    "row_weights",
-    "column_weights",
-    "weighting",
-)
+_PARTICULAR = ("rank", "start", "weights", "penalty", "noise", "weighting", *_LINE_WEIGHTS)
 
 
 def check_options(shape: tuple[int, int], method: str = "auto", **options: Any) -> dict[str, Any]:
     """The options of `complete` that are not None, as plain values fit for a table's shape."""
-    checks: dict[str, Callable[[str, Any], Any]] = {
-        "rank": lambda _, rank: checked_rank(rank, shape),
-        "seed": partial(whole, least=0),
-        "threads": partial(whole, least=1),
-        "max_iterations": partial(whole, least=1),
-        "tolerance": partial(between, low=0, high=1),
-        "time_limit": partial(between, low=0),
-        "progress": _function,
-        "symmetric": switch,
-        "warn": switch,
-        "transform": partial(_choice, choices=TRANSFORMS),
-        "device": partial(_choice, choices=("cpu", "cuda")),
-        "bounds": lambda _, bounds: checked_bounds(bounds),
-        "row_weights": partial(_vector, size=shape[0]),
-        "column_weights": partial(_vector, size=shape[1]),
-    }
-    known = [*checks, *_PARTICULAR]
-    for name in options.keys() - known:
-        hint = "".join(f"; did you mean {near}?" for near in get_close_matches(name, known, 1))
+    for name in sorted(options.keys() - _KNOWN):
+        hint = "".join(f"; did you mean {near}?" for near in get_close_matches(name, _KNOWN, 1))
         raise InputError(f"there is no option {name}{hint}")
     given = {name: value for name, value in options.items() if value is not None}
     check_method(method, [name for name in _PARTICULAR if name in given])
-    given |= {name: checks[name](name, given[name]) for name in checks if name in given}
+    for name, value in given.items():
+        if name == "rank":
+            given[name] = checked_rank(value, shape)
+        elif name in _LINE_WEIGHTS:
+            given[name] = _vector(name, value, shape[_LINE_WEIGHTS.index(name)])
+        elif name in _CHECKS:
+            given[name] = _CHECKS[name](name, value)
     if given.get("transform") == "logit" and any(map(math.isinf, given.get("bounds", ()))):
         raise InputError('transform "logit" needs both bounds, as in bounds=(0, 100)')
     return given
@@ -115,3 +96,19 @@ def _vector(name: str, values: Any, size: int) -> Floats:
     if vector.shape != (size,) or not (np.isfinite(vector) & (vector > 0)).all():
         raise InputError(f"{name} must be a list of {size:,} positive, finite numbers")
     return vector
+
+
+_CHECKS: dict[str, Callable[[str, Any], Any]] = {
+    "seed": partial(whole, least=0),
+    "threads": partial(whole, least=1),
+    "max_iterations": partial(whole, least=1),
+    "tolerance": partial(between, low=0, high=1),
+    "time_limit": partial(between, low=0),
+    "progress": _function,
+    "symmetric": switch,
+    "warn": switch,
+    "transform": partial(_choice, choices=TRANSFORMS),
+    "device": partial(_choice, choices=("cpu", "cuda")),
+    "bounds": lambda _, bounds: checked_bounds(bounds),
+}
+_KNOWN = frozenset({*_CHECKS, *_PARTICULAR})

@@ -1,5 +1,6 @@
 """Data and checked options, turned into what a solver takes."""
 
+import sys
 import time
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rankfill.api.distant import DistantObservations, from_cluster
 from rankfill.api.methods import METHODS
 from rankfill.api.options import check_options, switch
 from rankfill.api.weights import weighted
@@ -43,6 +45,8 @@ class Problem:
     @cached_property
     def entries(self) -> LocalEntries:
         """The cells that are fitted, on the fitted scale. A cell of no weight is left out."""
+        if isinstance(self.observations, DistantObservations):
+            return self.observations.held  # Only what `is_local` guards needs more than Entries.
         weights = self.table.weights
         # A penalty or a noise level is stated against the weights; otherwise only ratios matter.
         if weights is not None and self.settings.penalty is None and self.settings.noise is None:
@@ -61,12 +65,24 @@ class Problem:
         """The number of cells whose values are known."""
         return len(self.table)
 
+    @property
+    def repeated(self) -> int:
+        """The number of cells that were given more than once."""
+        given = self.observations
+        if isinstance(given, DistantObservations):
+            return given.repeated
+        return 0 if given.counts is None else int(np.count_nonzero(given.counts > 1))
+
+    @property
+    def is_local(self) -> bool:
+        """Whether the entries are in this process."""
+        return not isinstance(self.observations, DistantObservations)
+
     def notes(self) -> list[str]:
         """What was done to the values before they were fitted."""
         notes, given, scale = [], self.observations, self.scale
-        if given.counts is not None:
-            repeated = counted(int((given.counts > 1).sum()), "repeated cell")
-            notes.append(f"Averaged the replicates in {repeated}.")
+        if repeated := self.repeated:
+            notes.append(f"Averaged the replicates in {counted(repeated, 'repeated cell')}.")
         if self.settings.symmetric and (pairs := differing_pairs(given)):
             notes.append(f"Averaged {counted(pairs, 'mirrored pair')} whose values differ.")
         if scale.transform is not None:
@@ -85,7 +101,10 @@ class Problem:
 
     def finished(self) -> "Problem":
         """The same problem without what served one run only, and would bias a validation."""
-        settings = replace(self.settings, progress=None, deadline=None, start=None)
+        settings = self.settings
+        if settings.progress is settings.deadline is settings.start is None:
+            return self
+        settings = replace(settings, progress=None, deadline=None, start=None)
         problem = replace(self, settings=settings)
         vars(problem).update(table=self.table, entries=self.entries)
         return problem
@@ -94,6 +113,8 @@ class Problem:
 def pose(data: Any, method: str = "auto", labels: Any = None, **options: Any) -> Problem:
     """Check the data and the options of `complete` against each other."""
     began = time.monotonic()
+    if "dask" in sys.modules:
+        data = from_cluster(data, method, labels, options)
     table = as_observations(data, labels=labels)
     if options.get("weights") is not None:
         table = weighted(table, options["weights"], labels)

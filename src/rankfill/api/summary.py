@@ -27,7 +27,6 @@ def facts(estimate: Estimate) -> dict[str, Any]:
     """Plain values only, with None for whatever is unknown or not finite."""
     problem, fit, groups = estimate.problem, estimate.fit, estimate.blanks.groups
     height, width = problem.observations.shape
-    counts = problem.observations.counts
     expected, baseline = estimate.errors if estimate.is_validated else (None, None)
     return _plain(
         {
@@ -35,7 +34,7 @@ def facts(estimate: Estimate) -> dict[str, Any]:
             "rows": height,
             "columns": width,
             "measured": problem.measured,
-            "repeated_cells": 0 if counts is None else np.count_nonzero(counts > 1),
+            "repeated_cells": problem.repeated,
             "rank": fit.rank,
             "converged": fit.converged,
             "stop_reason": str(fit.stop_reason),
@@ -46,7 +45,7 @@ def facts(estimate: Estimate) -> dict[str, Any]:
             "empty_columns": np.count_nonzero(groups.columns < 0),
             "groups": groups.total,
             "details": dict(fit.details),
-            "notes": [*problem.notes(), *fit.notes],
+            "notes": [*problem.notes(), *fit.notes, *_doubts(estimate)],
             "warnings": list(warnings(estimate)),
         }
     )
@@ -70,6 +69,13 @@ def text(facts: dict[str, Any]) -> str:
         lines.append(f"Details: {', '.join(details)}")
     lines += [note[:1].upper() + note[1:] for note in facts["notes"]]
     return "\n".join(lines + [f"Warning: {message}" for message in facts["warnings"]])
+
+
+def _doubts(estimate: Estimate) -> list[str]:
+    if not estimate.fit.details.get("exact") or estimate.doubts is None:
+        return []
+    causes = "; ".join(estimate.doubts.cells.rank_causes(estimate.problem.observations))
+    return [f"Some filled cells are guesses, with wide intervals: {causes}."] if causes else []
 
 
 def _detail(name: str, value: Any) -> str:

@@ -1,29 +1,54 @@
-"""Whole rows of an estimate, strip by strip: the filled table, and each row's best columns."""
+"""Whole tables from an estimate: the filled one, and draws of it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from rankfill.api.estimate import Estimate
 from rankfill.core.errors import InputError
-from rankfill.core.observations import Observations
 from rankfill.kernels.arrays import Floats, Integers
-from rankfill.kernels.threads import using
+from rankfill.kernels.threads import run_tasks, using
+
+Result = TypeVar("Result")
 
 _STRIP_CELLS = 2**20
 _WORKING_TABLES = 6
 _USUAL_MEMORY = 16e9  # Where the system does not say.
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def filled_table(estimate: Estimate, fallback: bool) -> Floats:
     """Every cell, the measured ones as they were given."""
-    table = estimate.problem.table
-    check_room(table.shape, 1)
-    dense = np.empty(table.shape)
-    for rows in _strips(np.arange(table.shape[0], dtype=np.int32), table.shape[1]):
-        dense[rows[0] : rows[-1] + 1] = estimate.strip(rows, fallback)
+    shape, scale = estimate.problem.table.shape, estimate.problem.scale
+    check_room(shape, 1)
+    dense = np.empty(shape)
+
+    def fill(rows: Integers) -> None:
+        strip = dense[rows[0] : rows[-1] + 1]
+        if (values := scale.backward(estimate.strip(rows, fallback, strip))) is not strip:
+            strip[:] = values
+
+    over_strips(fill, estimate, np.arange(shape[0]), fallback)
     return _with_measured(dense, estimate)
+
+
+def over_strips(
+    task: Callable[[Integers], Result], estimate: Estimate, rows: Integers, fallback: bool
+) -> list[Result]:
+    """Run a task on `rows`, side by side and a few at a time, so that memory stays bounded."""
+    height = max(1, _STRIP_CELLS // estimate.problem.table.shape[1])
+    with using(estimate.problem.threads):
+        # What is worked out on first use is settled before the threads can race for it.
+        if estimate.blanks.exist and fallback:
+            _ = estimate.guess.factors
+        _ = estimate.factors
+        strips = (rows[first : first + height] for first in range(0, len(rows), height))
+        return run_tasks([partial(task, strip) for strip in strips])
 
 
 def drawn_tables(estimate: Estimate, count: int, seed: int, fallback: bool) -> Floats:
@@ -34,8 +59,12 @@ def drawn_tables(estimate: Estimate, count: int, seed: int, fallback: bool) -> F
     check_room(problem.table.shape, count + _WORKING_TABLES)
     with using(problem.threads):
         draws = sample(estimate.validated, problem.entries, count, generator)
+        rows = np.arange(draws.shape[1])
+        if (doubts := estimate.doubts) is not None:
+            doubted = doubts.cells.in_rows(rows) & ~estimate.blanks.in_rows(rows)
+            draws[:, doubted] += generator.normal(0, doubts.deviation, (count, doubted.sum()))
         if estimate.blanks.exist:
-            blank = estimate.blanks.in_rows(np.arange(draws.shape[1], dtype=np.int32))
+            blank = estimate.blanks.in_rows(rows)
             if not fallback:
                 draws[:, blank] = np.nan
             elif estimate.guess is not estimate:
@@ -56,49 +85,26 @@ def _with_measured(dense: Floats, estimate: Estimate) -> Floats:
     return dense
 
 
-def top_cells(
-    estimate: Estimate, rows: Integers, count: int, largest: bool, fallback: bool
-) -> tuple[Integers, Integers, Floats]:
-    """Up to `count` unmeasured cells of each of `rows`, best first."""
-    table = estimate.problem.table
-    count = min(count, table.shape[1])
-    found = [(rows[:0], rows[:0], np.empty(0))]
-    for strip in _strips(rows, table.shape[1]):
-        costs = estimate.strip(strip, fallback)
-        if largest:
-            np.negative(costs, out=costs)
-        costs[_measured_in(table, strip)] = np.nan  # NaN sorts last.
-        best = np.sort(np.argpartition(costs, count - 1, axis=1)[:, :count], axis=1)
-        order = np.argsort(np.take_along_axis(costs, best, 1), axis=1, kind="stable")
-        best = np.take_along_axis(best, order, 1)
-        costs = np.take_along_axis(costs, best, 1)
-        real = ~np.isnan(costs)
-        values = -costs[real] if largest else costs[real]
-        found.append((np.repeat(strip, real.sum(axis=1)), best[real].astype(np.int32), values))
-    found_rows, found_columns, values = map(np.concatenate, zip(*found, strict=True))
-    return found_rows, found_columns, values
-
-
-def _strips(rows: Integers, width: int) -> Iterator[Integers]:
-    height = max(1, _STRIP_CELLS // width)
-    return (rows[first : first + height] for first in range(0, len(rows), height))
-
-
-def _measured_in(table: Observations, rows: Integers) -> tuple[Integers, Integers]:
-    counts = table.pattern.row_counts[rows]
-    shifts = table.pattern.starts[rows] - (np.cumsum(counts) - counts)
-    at = np.arange(counts.sum()) + np.repeat(shifts, counts)
-    return np.repeat(np.arange(len(rows)), counts), table.columns[at]
-
-
 def check_room(shape: tuple[int, int], tables: int) -> None:
     """Refuse tables that would not fit in memory beside the copy that a frame makes."""
     size = 8 * tables * shape[0] * shape[1]
-    known = hasattr(os, "sysconf")
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if known else _USUAL_MEMORY
-    if 2 * size > memory:
+    if 2 * size > _memory():
         raise InputError(
             f"the whole table of {shape[0]:,} by {shape[1]:,} would take {size / 1e9:,.1f} GB, "
             "too much for this machine's memory; ask for the cells that you need with predict "
             "or at (--at), or for each row's best columns with top (--top)"
         )
+
+
+@cache
+def _memory() -> float:
+    """The least of the machine's memory and any limit on this container or process."""
+    if not hasattr(os, "sysconf"):
+        return _USUAL_MEMORY
+    import resource
+
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    with suppress(OSError, ValueError):  # The file holds "max" where there is no limit.
+        limits.append(int(_CONTAINER_LIMIT.read_text()))
+    return min(limit for limit in limits if limit > 0)

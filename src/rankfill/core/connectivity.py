@@ -95,10 +95,15 @@ def cells_of(entries: Entries, nodes: Mask) -> Integers:
 
 def cells_in_rows(pattern: Pattern, rows: Integers) -> tuple[Integers, Integers]:
     """For each entry of these rows, its row's place in the list, and its column."""
-    counts = pattern.row_counts[rows]
-    shifts = pattern.starts[rows] - (np.cumsum(counts) - counts)
-    at = np.arange(counts.sum()) + np.repeat(shifts, counts)
-    return np.repeat(np.arange(len(rows)), counts), pattern.columns[at]
+    places, at = runs(pattern.starts[rows], pattern.starts[rows + 1])
+    return places, pattern.columns[at]
+
+
+def runs(firsts: Integers, lasts: Integers) -> tuple[Integers, Integers]:
+    """For each position from a first up to its last, the number of that run, and the position."""
+    counts = lasts - firsts
+    places = np.repeat(np.arange(len(counts)), counts)
+    return places, np.arange(len(places)) + (lasts - np.cumsum(counts))[places]
 
 
 def _distant_groups(entries: Entries) -> Groups:

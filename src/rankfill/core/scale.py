@@ -9,6 +9,7 @@ import numpy as np
 from rankfill.core.errors import InputError
 from rankfill.core.observations import Observations
 from rankfill.kernels.arrays import Floats, Mask
+from rankfill.kernels.products import root_mean_square
 
 TRANSFORMS = ("log", "log1p", "logit")
 _LARGEST_EXPONENT = 700.0
@@ -73,6 +74,11 @@ class ValueScale:
         if self.low > -math.inf or self.high < math.inf:
             fitted = np.clip(fitted, self.low, self.high)
         return fitted
+
+    def spread(self, fitted: Floats, deviation: float) -> float:
+        """The RMS change in the data's units when values move by `deviation` on this scale."""
+        low, high = (self.backward(fitted + side * deviation) for side in (-1, 1))
+        return root_mean_square((high - low) / 2)
 
 
 def checked_bounds(bounds: Any) -> tuple[float, float]:

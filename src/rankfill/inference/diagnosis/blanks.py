@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from rankfill.core.connectivity import Groups, cells_of, degrees, groups
+from rankfill.core.connectivity import Groups, cells_of, degrees, groups, runs
 from rankfill.core.observations import Observations
 from rankfill.core.wording import named
-from rankfill.inference.diagnosis.rigidity import Slack, find_slack
+from rankfill.inference.diagnosis.rigidity import MOVES, Slack, find_slack
 from rankfill.kernels.arrays import Integers, Mask
 from rankfill.kernels.entries import Entries
 
@@ -48,12 +48,18 @@ class Blanks:
 
     def in_rows(self, rows: Integers) -> Mask:
         """Which cells of these rows are blank, (rows, width)."""
-        width = len(self.groups.columns)
-        if self.slack is None:
-            row_groups = self.groups.rows[rows, None]
-            return (row_groups != self.groups.columns) | (row_groups < 0)
-        cells = np.repeat(rows, width), np.tile(np.arange(width, dtype=np.int32), len(rows))
-        return self.at(*cells).reshape(-1, width)
+        row_groups = self.groups.rows[rows, None]
+        blank = (row_groups != self.groups.columns) | (row_groups < 0)
+        if (slack := self.slack) is None:
+            return blank
+        for left, right in slack.flexes:
+            blank |= np.abs(left[rows] @ right.T) > MOVES
+        blank |= slack.loose_rows[rows, None] | slack.loose_columns
+        if self.measured is not None:
+            width = np.int64(blank.shape[1])
+            places, at = runs(*(self.measured.searchsorted((rows + end) * width) for end in (0, 1)))
+            blank[places, self.measured[at] % width] = False
+        return blank
 
     def causes(self, table: Observations) -> list[str]:
         """Each reason for blank cells, with the names of the rows and columns concerned."""
@@ -67,6 +73,11 @@ class Blanks:
                 f"the entries form {total:,} groups, and no chain of entries joins {apart} "
                 "to the largest"
             )
+        return causes + self.rank_causes(table)
+
+    def rank_causes(self, table: Observations) -> list[str]:
+        """The reasons that depend on the rank."""
+        (total, rows, columns), causes = self.groups, []
         if (slack := self.slack) is not None:
             if thin := lines(
                 table,
@@ -77,7 +88,7 @@ class Blanks:
                     f"rank {self.rank} needs {self.rank} usable entries in each row and column, "
                     f"and there are fewer in {thin}"
                 )
-            if slack.flexes:
+            if slack.flexes and total == 1:
                 causes.append(
                     f"too few entries tie the table together to fix every cell at rank "
                     f"{self.rank}, most of all in {lines(table, *slack.flexing())}"

@@ -56,9 +56,12 @@ def _problems(facts: Diagnosis, blanks: Blanks, table: Observations) -> Iterator
         )
     elif (slack := blanks.slack) is not None:
         rows, columns = slack.flexing() if slack.flexes and facts.groups == 1 else ((), ())
-        hanging_rows = np.flatnonzero(slack.loose_rows & (table.pattern.row_counts >= rank))
-        hanging_columns = np.flatnonzero(
-            slack.loose_columns & (table.pattern.column_counts >= rank)
+        hanging_rows, hanging_columns = (
+            np.setdiff1d(np.flatnonzero(loose), np.concatenate(known))
+            for loose, *known in (
+                (slack.loose_rows, facts.empty_rows, facts.thin_rows),
+                (slack.loose_columns, facts.empty_columns, facts.thin_columns),
+            )
         )
         if weak := lines(table, rows, columns) or lines(table, hanging_rows, hanging_columns):
             yield Finding(

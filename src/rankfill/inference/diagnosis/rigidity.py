@@ -23,7 +23,7 @@ from rankfill.kernels.pattern import Pattern
 from rankfill.kernels.products import apply_blocks, predict
 
 # Motions start at unit size and are solved to 1e-13, which leaves a wide gap on either side.
-_MOVES = 1e-6
+MOVES = 1e-6
 _SOME_MOVE = 1e-4
 _MOST_STEPS = 5000
 
@@ -46,7 +46,7 @@ class Slack:
         """Which of these cells are open, unless they are measured themselves."""
         moving = self.loose_rows[rows] | self.loose_columns[columns]
         for flex in self.flexes:
-            moving |= np.abs(predict(*flex, rows, columns)) > _MOVES
+            moving |= np.abs(predict(*flex, rows, columns)) > MOVES
         return moving
 
     def flexing(self) -> tuple[Integers, Integers]:
@@ -157,4 +157,4 @@ def _row_lengths(left: Floats, right: Floats) -> Floats:
 
 def _moved(left: Floats, right: Floats) -> Integers:
     lengths = _row_lengths(left, right)
-    return np.argsort(-lengths)[: np.count_nonzero(lengths > _MOVES)]
+    return np.argsort(-lengths)[: np.count_nonzero(lengths > MOVES)]

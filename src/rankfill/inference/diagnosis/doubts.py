@@ -1,0 +1,39 @@
+"""Cells that a fit fills from its penalty or prior alone, because the entries leave them open.
+
+Held-out cells cannot show the error there: every one of them lies where there are entries.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rankfill.core.fit import Fit
+from rankfill.inference.diagnosis.blanks import Blanks, find_blanks
+from rankfill.kernels.entries import Entries
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """The open cells, and the standard deviation of the estimate's error in them."""
+
+    cells: Blanks
+    deviation: float
+
+
+def find_doubts(entries: Entries, fit: Fit) -> Doubts | None:
+    """The open cells of a fit that leaves none blank for its rank, if there are any."""
+    # The rank of an inexact fit counts weak components, so only its leading two are tested.
+    exact = bool(fit.details.get("exact"))
+    cells = find_blanks(entries, fit.rank if exact else min(fit.rank, 2))
+    if (slack := cells.slack) is None or not (exact or slack.flexes):
+        return None
+    if not exact:  # Its own error bars are wide in thin lines.
+        rows, columns = map(np.zeros_like, (slack.loose_rows, slack.loose_columns))
+        cells = replace(cells, slack=replace(slack, loose_rows=rows, loose_columns=columns))
+    # A chain of entries fixes the row and column effects. The rest is as good as drawn afresh.
+    left, right = (
+        np.linalg.qr(side - side.mean(axis=0), mode="r") for side in (fit.left, fit.right)
+    )
+    size = math.hypot(*(left @ right.T).ravel()) / math.sqrt(math.prod(entries.shape))
+    return Doubts(cells, math.sqrt(2) * size) if size > 1e-7 * entries.typical_size else None
