@@ -1,0 +1,1 @@
+"""The experiments of Chen et al., "Completing Any Low-rank Matrix, Provably"."""
