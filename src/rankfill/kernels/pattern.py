@@ -1,20 +1,21 @@
-"""Which cells are observed, by row, and the counting sorts that put entries in that order."""
+"""Which cells are observed, by row."""
 
 import weakref
 from collections.abc import Callable
-from functools import cached_property, partial
-from itertools import pairwise
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from rankfill.kernels import sorting
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.compile import frozen, kernel
-from rankfill.kernels.threads import run_rows, run_tasks, thread_count
+from rankfill.kernels.threads import run_ranges, run_rows
 
-_LEAST_PART = 100_000
-_NONE = frozen((), np.int32)
+_MOST_KEPT_ORDER = 2**21  # For more cells, sorting again is as quick as following a permutation.
+_STRIP_COST = (
+    100  # In nanoseconds a cell: overstated, so that each task's arrays stay in the cache.
+)
 
 
 class Pattern:
@@ -40,9 +41,7 @@ class Pattern:
         """The number of cells in each column."""
         if (transposed := self._transposed()) is not None:
             return transposed.row_counts
-        counts = np.zeros(self.shape[1], np.int32)
-        _count_keys(self.columns, counts)
-        return frozen(counts, np.int64)
+        return frozen(sorting.key_counts(self.columns, self.shape[1]), np.int64)
 
     @cached_property
     def rows(self) -> Integers:
@@ -54,40 +53,60 @@ class Pattern:
         """The transposed pattern."""
         return self._transposed() or self.transpose(self.columns.view(np.float32))[0]
 
+    def in_strips(self, task: Callable[[slice, slice], object]) -> None:
+        """Call `task(rows, cells)` on strips of rows, so that NumPy makes no large temporary."""
+        run_rows(
+            lambda first, last: task(slice(first, last), slice(*self.starts[[first, last]])),
+            self.starts,
+            _STRIP_COST if len(self.columns) > _MOST_KEPT_ORDER else 2,
+            1,
+        )
+
     def subset(self, keep: Mask) -> "Pattern":
         """The cells that `keep` marks."""
-        kept = np.zeros(len(keep) + 1, np.int32)
-        np.cumsum(keep, out=kept[1:])
-        return Pattern(self.shape, kept[self.starts], self.columns[keep])
+        starts = np.zeros(self.shape[0] + 1, np.int32)
+
+        def count(rows: slice, cells: slice) -> None:
+            if len(filled := np.flatnonzero(self.row_counts[rows])):
+                firsts = self.starts[rows][filled] - cells.start
+                starts[1:][rows][filled] = np.add.reduceat(keep[cells], firsts, dtype=np.int32)
+
+        self.in_strips(count)
+        return Pattern(self.shape, starts.cumsum(dtype=np.int32), self.columns[keep])
 
     def hashed(self, row_keys: Integers, column_keys: Integers, share: float) -> Mask:
         """The cells that `Entries.split` holds out."""
         marked, bound = np.empty(len(self.columns), bool), int((1 - share) * (2**32 - 1))
 
-        def task(first: int, last: int) -> None:
-            cells = slice(self.starts[first], self.starts[last])
-            hashes = np.repeat(row_keys[first:last], np.diff(self.starts[first : last + 1]))
+        def mark(rows: slice, cells: slice) -> None:
+            hashes = row_keys[rows].repeat(self.row_counts[rows])
             hashes *= column_keys.take(self.columns[cells])
             np.greater(hashes, bound, out=marked[cells])
 
-        run_rows(task, self.starts, 30, 30)  # Overstated, so that each task's arrays stay small.
+        self.in_strips(mark)
         return marked
 
     def transpose(self, values: Floats) -> tuple["Pattern", Floats]:
         """The transposed pattern, and one number a cell in its order."""
         if len(values) != len(self.columns):
             raise ValueError("there must be one number for each cell")
-        if (known := self._transposed()) is not None:
+        known = self._transposed()
+        if known is not None and len(values) <= _MOST_KEPT_ORDER:
             return known, values.take(self._column_order)
-        starts, rows, moved = _bucket(self.columns, self.shape[1], _NONE, self.starts, values)
+        starts, rows, moved, _ = sorting.transposed(
+            self.starts, self.columns, values, self.shape[1]
+        )
+        if known is not None:
+            return known, moved
         pattern = Pattern((self.shape[1], self.shape[0]), starts, rows)
         self._transposed, pattern._transposed = lambda: pattern, weakref.ref(self)
         return pattern, moved
 
     @cached_property
     def _column_order(self) -> Integers:
-        positions = np.arange(len(self.columns), dtype=np.intp)
-        return _bucket(self.columns, self.shape[1], _NONE, self.starts, positions)[2]
+        positions = np.arange(len(self.columns), dtype=np.float64)
+        moved = sorting.transposed(self.starts, self.columns, positions, self.shape[1]).values
+        return moved.astype(np.intp)
 
 
 def sort_entries(
@@ -101,38 +120,13 @@ def sort_entries(
     if _ascending(rows, columns):
         starts = rows.searchsorted(np.arange(shape[0] + 1, dtype=np.int32))
         return Pattern(shape, starts, columns.copy()), values.copy(), None
-    starts, rows, values = _bucket(columns, shape[1], rows, _NONE, values)
-    starts, columns, values = _bucket(frozen(rows), shape[0], _NONE, frozen(starts), values)
-    new = np.ones(len(columns) + 1, bool)
-    np.not_equal(columns[1:], columns[:-1], out=new[1:-1])
-    new[starts] = True
-    pattern = Pattern(shape, starts, columns)
-    if new.all():
-        return pattern, values, None
-    edges = np.flatnonzero(new)
-    counts, firsts = np.diff(edges), values[edges[:-1]].astype(np.float64)
-    # Summing differences keeps equal replicates exact.
-    excess = np.add.reduceat(values - np.repeat(firsts, counts), edges[:-1])
-    return pattern.subset(new[:-1]), firsts + excess / counts, counts
-
-
-def _bucket(
-    keys: Integers, size: int, partners: Integers, starts: Integers, values: NDArray[Any]
-) -> tuple[Integers, Integers, NDArray[Any]]:
-    """Sort stably by key. Each entry's partner is listed, or is the run of `starts` it lies in."""
-    count = len(keys)
-    parts = max(1, min(thread_count(), count // max(_LEAST_PART, size)))
-    spans = list(pairwise(count * part // parts for part in range(parts + 1)))
-    counts = np.zeros((parts, size), np.int32)
-    run_tasks([partial(_count_keys, keys[a:b], counts[k]) for k, (a, b) in enumerate(spans)])
-    new_starts = np.zeros(size + 1, np.int32)
-    np.cumsum(counts.sum(axis=0, dtype=np.int32), out=new_starts[1:])
-    cursors = np.cumsum(counts, axis=0, dtype=np.int32) - counts + new_starts[:-1]
-    bits = np.dtype(f"i{values.itemsize}")  # Moving bits serves every type of that size.
-    new_partners, new_values = np.empty(count, np.int32), np.empty(count, values.dtype)
-    fixed = keys, partners, starts, frozen(values).view(bits), new_partners, new_values.view(bits)
-    run_tasks([partial(_place, a, b, cursors[k], *fixed) for k, (a, b) in enumerate(spans)])
-    return new_starts, new_partners, new_values
+    starts, columns, values, repeats = sorting.by_key(rows, columns, values, shape)
+    if not len(repeats):
+        return Pattern(shape, starts, columns), values, None
+    counts = np.empty(len(values), np.int32)
+    run_ranges(lambda first, last: counts[first:last].fill(1), len(counts), 1)
+    np.add.at(counts, repeats, np.int32(1))
+    return Pattern(shape, starts, columns), values, counts
 
 
 @kernel
@@ -141,36 +135,3 @@ def _ascending(rows: Integers, columns: Integers) -> bool:
         if rows[e] < rows[e - 1] or (rows[e] == rows[e - 1] and columns[e] <= columns[e - 1]):
             return False
     return True
-
-
-@kernel
-def _count_keys(keys: Integers, counts: Integers) -> None:
-    for key in keys:
-        counts[np.uint32(key)] += 1
-
-
-@kernel
-def _place(
-    first: int,
-    last: int,
-    cursors: Integers,
-    keys: Integers,
-    partners: Integers,
-    starts: Integers,
-    values: Integers,
-    new_partners: Integers,
-    new_values: Integers,
-) -> None:
-    run = np.uint64(0)
-    one = np.uint64(1)
-    for e in range(np.uint64(first), np.uint64(last)):
-        key = np.uint32(keys[e])
-        place = np.uint32(cursors[key])
-        cursors[key] += 1
-        new_values[place] = values[e]
-        if len(starts):
-            while np.uint64(starts[run + one]) <= e:
-                run += one
-            new_partners[place] = run
-        else:
-            new_partners[place] = partners[e]

@@ -197,9 +197,15 @@ def scale_values(
         factor = float(rows * columns)
         exact = math.frexp(factor)[0] == 0.5 and 1e-30 < factor < 1e30
         return values * factor if exact else values * np.float64(factor)
-    scaled = np.repeat(np.broadcast_to(np.float64(rows), pattern.shape[:1]), pattern.row_counts)
-    scaled *= values
-    scaled *= np.take(columns, pattern.columns) if np.ndim(columns) else columns
+    scaled, by_row = np.empty(len(values)), np.broadcast_to(np.float64(rows), pattern.shape[:1])
+
+    def scale(lines: slice, cells: slice) -> None:
+        part = np.multiply(
+            values[cells], by_row[lines].repeat(pattern.row_counts[lines]), scaled[cells]
+        )
+        part *= np.take(columns, pattern.columns[cells]) if np.ndim(columns) else columns
+
+    pattern.in_strips(scale)
     return scaled
 
 
