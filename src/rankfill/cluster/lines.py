@@ -11,10 +11,10 @@ import pandas as pd
 from distributed import get_worker
 
 from rankfill.cluster.tasks import Block
+from rankfill.core.axes import series_axis
 from rankfill.core.errors import InputError
 from rankfill.core.frames import Frame
 from rankfill.core.labels import Objects, label_text
-from rankfill.core.long import series_axis
 from rankfill.kernels.arrays import Floats, Integers
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.pattern import sort_entries

@@ -62,6 +62,7 @@ class Frame:
         words = np.zeros(numbers.shape, bool)
         numeric = np.flatnonzero(self._numeric).tolist()
         numbers[:, numeric] = self._block(self.data.head(count), numeric)
+        coded = []
         for place in np.flatnonzero(~self._numeric).tolist():
             cells = self.cells(place, count)
             numbers[:, place], words[:, place] = _parse(cells)
@@ -71,9 +72,10 @@ class Frame:
             ids = typed and given.all() and not (numbers[:, place] % 1 > 0).any()
             if ids or self.types[place] in (nw.Categorical, nw.Enum):
                 numbers[:, place], words[:, place] = np.nan, given
+                coded.append(place)
         fractional = np.array([dtype.is_float() for dtype in self.types])
         cells_of = partial(self.cells, count=count)
-        return Sample(self.titles, numbers, words, cells_of, fractional, self.indexed)
+        return Sample(self.titles, numbers, words, cells_of, fractional, self.indexed, coded)
 
     def numbers(self, places: Sequence[int], row_labels: Objects | None = None) -> Floats:
         """Columns as a table of floats with NaN for missing. Any word in them is an error."""

@@ -19,7 +19,6 @@ SAMPLE_LINES = 5000
 MISSING = frozenset(
     re.split(" ", r" na n/a #n/a #na <na> n.a. nan -nan null none missing \n ? - -- – — . .. ... :")
 )
-# Such as 12%, <10, $5 or 3 mg: a measurement that cannot be read, rather than a name.
 _QUANTITY = re.compile(r"\W{0,2}\s?\d[\d.,'\s]*\D{0,5}")
 
 
@@ -33,6 +32,7 @@ class Sample:
     cells: Callable[[int], Sequence[Any]]  # One column, as given.
     fractional: Mask  # The columns whose type is not meant for ids.
     indexed: bool = False  # The rows have labels outside the columns.
+    coded: Sequence[int] = ()  # The columns whose type or padding shows that they are labels.
 
     @cached_property
     def counts(self) -> Any:
@@ -58,7 +58,7 @@ class Sample:
         found: list[int] = []
         leading = True
         for place, worded in enumerate(self.words.any(axis=0).tolist()):
-            if worded and self._is_text(place, leading):
+            if place in self.coded or (worded and self._is_text(place, leading)):
                 found.append(place)
             elif worded or self.counts[place]:
                 leading = False
@@ -74,16 +74,24 @@ class Sample:
         count, name = np.count_nonzero(words), self.names[place]
         if titles.is_id(name) or (place == 0 and not name and any(self.names)):
             return True
-        if count <= numbers or (numbers and not leading):
+        if count <= numbers or (not leading and (numbers or self.family[place])):
             return False
-        if place > 0:
-            cells = self.cells(place)
-            tried = np.flatnonzero(words)[:50].tolist()
-            if 2 * sum(bool(_QUANTITY.fullmatch(str(cells[k]))) for k in tried) > len(tried):
-                return False
+        cells = self.cells(place)
+        tried = [str(cells[k]) for k in np.flatnonzero(words)[:50].tolist()]
+        if place > 0 and 2 * sum(map(is_quantity, tried)) > len(tried):
+            return False
+        if numbers and len(set(tried)) <= min(2, count // 2):  # Such as n.d. in most cells.
+            return False
         if 2 * (count + numbers) > len(words):
             return True
-        return not self.family[place] and (leading or not self.counts[place + 1 :].any())
+        # A few words alone: the names of groups of rows, or remarks.
+        meant = count > 2 or place == 0 or not name or titles.is_remark(name)
+        return meant and not self.family[place] and (leading or not self.counts[place + 1 :].any())
+
+
+def is_quantity(text: str) -> bool:
+    """Whether it is like 12%, <10, $5 or 3 mg: a measurement that cannot be read, not a name."""
+    return _QUANTITY.fullmatch(text) is not None
 
 
 class Long(NamedTuple):
@@ -160,7 +168,7 @@ def find_labels(sample: Sample) -> Wide:
             (ids if leading else doubtful).append(place)
         elif place == 0 and full and not sample.indexed and _heads_the_rows(sample):
             ids.append(place)
-        elif leading and _counts_the_rows(sample, place):
+        elif leading and (_counts_the_rows(sample, place) or _precedes_a_series(sample, place)):
             doubtful.append(place)
         else:
             leading = False
@@ -212,10 +220,18 @@ def _counts_the_rows(sample: Sample, place: int) -> bool:
     others = sample.counts[place + 1 :] > 0
     if len(np.unique(column)) < len(column) or not others.any():
         return False
-    if place > 0:
-        return len(column) >= 10 and bool((steps == 1).all())
-    among_fractions = sample.whole[1:][others].mean() < 0.5
-    apart = column.min() > 10 * np.nanmax(np.abs(sample.numbers[:, 1:]))
-    named_apart = sample.family[1:].all()
-    ordered = len(column) >= 10 and (steps > 0).all()
-    return bool(among_fractions or apart or named_apart or ordered)
+    beside = sample.numbers[:, place + 1 :][:, others]
+    repeating = (np.diff(np.sort(beside, axis=0), axis=0) == 0).any(axis=0)
+    if len(column) >= 10 and ((steps > 0).all() or (any(sample.names) and repeating.all())):
+        return place == 0 or bool((steps == 1).all() or repeating.all())
+    among_fractions = sample.whole[place + 1 :][others].mean() < 0.5
+    apart = column.min() > 10 * np.nanmax(np.abs(beside))
+    return place == 0 and bool(among_fractions or apart)
+
+
+def _precedes_a_series(sample: Sample, place: int) -> bool:
+    """Whether a full column of whole numbers stands before columns named like q1, q2 and q3."""
+    series = np.flatnonzero(sample.family)
+    if len(series) < 3 or not place < series[0] <= place + 3 or not sample.is_key(place):
+        return False
+    return bool(sample.family[series[0] :][sample.counts[series[0] :] > 0].all())

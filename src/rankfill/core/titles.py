@@ -9,6 +9,7 @@ _ID = re.compile(r"(.+ )?(id|uid|uuid|code|key)|index|idx|index level \d+|unname
 _STAMP = re.compile(r"(.+ )?timestamp|year|date|datetime")
 _PERIOD = re.compile(r"time|month|week|day|hour|quarter|period")
 _VALUE = re.compile(r"value|val|rating|score|measurement|result|count|amount")
+_REMARK = re.compile(r"(.+ )?(note|comment|remark|description|status|flag|source|unit|group)s?")
 
 
 def is_axis(title: str) -> bool:
@@ -35,6 +36,11 @@ def is_key(title: str) -> bool:
 def is_value(title: str) -> bool:
     """Whether it names the values of a long table."""
     return _VALUE.fullmatch(_words(title)) is not None
+
+
+def is_remark(title: str) -> bool:
+    """Whether it heads words that only some rows have."""
+    return _REMARK.fullmatch(_words(title)) is not None
 
 
 def axis_order(title: str) -> int:

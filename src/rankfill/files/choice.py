@@ -117,6 +117,5 @@ def _option(names: Sequence[str], place: int) -> str:
 def _labels_option(names: Sequence[str], places: list[int]) -> str:
     if places == list(range(len(places))):
         return f"--labels {len(places)}"
-    return (
-        "--labels " + ",".join(_option(names, place) for place in places) + ","[: len(places) < 2]
-    )
+    listed = ",".join(_option(names, place) for place in places)
+    return f"--labels {listed}" + "," * listed.isdecimal()  # A number alone would be a count.

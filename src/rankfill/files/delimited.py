@@ -19,7 +19,7 @@ _ENCODINGS = re.split(
     " ",
     "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp932 gb18030 cp949",
 )
-_NUMBER = re.compile(r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*")
+_NUMBER = re.compile(r"\s*[-+]?(\d[\d.,'\xa0\u202f]*|[.,]\d+)([eE][-+]?\d+)?\s*")
 
 
 @dataclass(frozen=True)
@@ -76,14 +76,16 @@ def _text(content: bytes) -> io.TextIOWrapper:
 def _find_separator(content: bytes) -> str:
     """The one that splits the first lines into the most numbers, or else the most evenly."""
     lines = [line[:5000].rstrip("\r\n") for line in islice(filter(str.strip, _text(content)), 60)]
-    scores: dict[str, tuple[int, int]] = {}
+    scores: dict[str, tuple[bool, int, int]] = {}
     for separator in SEPARATORS:
         rows = [next(csv.reader([x], delimiter=separator, skipinitialspace=True)) for x in lines]
         if split := [row for row in rows if len(row) > 1]:
             numbers = sum(_NUMBER.fullmatch(cell) is not None for row in split for cell in row)
             even = max(Counter(map(len, split)).values())
             # Labels hold spaces too, so spaces separate only numbers, and where nothing else does.
-            others = max((count for _, count in scores.values()), default=0)
+            others = max((count for *_, count in scores.values()), default=0)
             if separator != " " or 2 * others < even <= numbers:
-                scores[separator] = numbers, even
+                # Labels seldom hold these two, so each one left in a cell speaks against it.
+                left = sum("\t" in cell.strip() or ";" in cell for row in split for cell in row)
+                scores[separator] = numbers > 0, numbers - left, even
     return max(scores, key=scores.__getitem__, default=",")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import polars as pl
 
 from rankfill.core import titles
 from rankfill.core.errors import InputError
@@ -13,10 +14,11 @@ from rankfill.core.wording import counted
 from rankfill.files.grid import Grid, check_widths
 from rankfill.files.numbers import loose_numbers
 from rankfill.files.options import ReadOptions
-from rankfill.kernels.arrays import Floats, Mask
+from rankfill.kernels.arrays import Floats, Integers, Mask
 
 _TOP = 200  # The header is sought among this many lines.
 _REMARK = re.compile(r"#|```|sep=|//")
+_FOOTNOTE = re.compile(r"#\D|```|//|\*+ |(data )?(source|note)s?\s*:", re.I)
 _CORNER = re.compile(r"(.* )?(name|label|country|region|site|model|gene)s?|.*[\\/].*", re.I)
 
 
@@ -39,10 +41,22 @@ class Table:
         numbers, words = _numbers(top, self.options)
         # A row of dashes under the header says nothing about the columns.
         said = (words | ~np.isnan(numbers)).any(axis=1)
-        top, typed = top.keeping(said), np.zeros(top.width, bool)
+        top, numbers, words = top.keeping(said), numbers[said], words[said]
+        coded = []
+        for place in range(top.width - 1):
+            if _is_padded(top.column(place)):
+                coded.append(place)
+            elif not words[:, place].any():
+                break
+        typed = np.zeros(top.width, bool)
         return Sample(
-            self.names, numbers[said], words[said], lambda k: top.column(k).to_list(), typed
+            self.names, numbers, words, lambda k: top.column(k).to_list(), typed, coded=coded
         )
+
+    @property
+    def titles(self) -> list[str]:
+        """How the summary names the columns."""
+        return [name or f"column {k + 1}" for name, k in zip(self.names, self.places, strict=True)]
 
     def title(self, column: int) -> str:
         """How a message names a column."""
@@ -53,9 +67,7 @@ def find_table(grid: Grid, options: ReadOptions) -> Table:
     """Leave out titles, remarks and empty margins, and take the header if there is one."""
     filled = grid.filled()
     used = filled.any(axis=1) & (grid.lines > (options.skip or 0))
-    rows = np.flatnonzero(used)
-    while len(rows) and _is_remark(grid.row(rows[-1])):
-        rows = rows[:-1]
+    rows = _without_footer(grid, np.flatnonzero(used))
     if not len(rows):
         raise InputError("the file holds no table")
     top = grid.between(0, rows[:_TOP][-1] + 1)
@@ -63,6 +75,10 @@ def find_table(grid: Grid, options: ReadOptions) -> Table:
     first, last = rows[start], rows[-1]
     if has_header and first == last:
         raise InputError(f"line {grid.lines[first]} is a header with no rows under it")
+    footer = np.count_nonzero(used) - len(rows)
+    # A line of separators alone is a row of gaps, which only a table with no labels will keep.
+    last = len(grid) - 1 if grid.separator and not footer else last
+    first = 0 if grid.separator and not (start or has_header or options.skip) else first
     body, filled = grid.between(first + has_header, last + 1), filled[first + has_header : last + 1]
     names = _header(grid, first, body, filled) if has_header else [""] * grid.width
     kept = filled.any(axis=0) | np.array([bool(name) for name in names])
@@ -72,6 +88,8 @@ def find_table(grid: Grid, options: ReadOptions) -> Table:
     notes = [*grid.notes]
     if start:
         notes.append(f"{counted(int(grid.lines[first]) - 1, 'line')} above the table left out")
+    if footer:
+        notes.append(f"{counted(footer, 'line')} under the table left out")
     notes += [] if has_header else ["no header"]
     names = [names[place] for place in places]
     return Table(names, body.keeping(columns=kept), places, has_header, options, tuple(notes))
@@ -82,8 +100,22 @@ def _numbers(grid: Grid, options: ReadOptions) -> tuple[Floats, Mask]:
     return numbers.reshape(-1, grid.width), words.reshape(-1, grid.width)
 
 
-def _is_remark(row: list[str]) -> bool:
-    return _REMARK.match(row[0]) is not None and not any(row[1:]) and not row[0][1:].isdigit()
+def _is_padded(cells: pl.Series) -> bool:
+    """Whether these are codes such as 007, which no program writes for a measurement."""
+    return cells.str.contains(r"^0\d+$").any() and cells.str.contains(r"^\d+$").all()
+
+
+def _without_footer(grid: Grid, rows: Integers) -> Integers:
+    """The rows but for last ones of one cell: comments, sources, or sentences set apart."""
+    end = len(rows)
+    for k in range(end - 1, max(end - _TOP, 0), -1):
+        cells = grid.row(rows[k])
+        if any(cells[1:]):
+            break
+        apart = grid.lines[rows[k]] > grid.lines[rows[k - 1]] + 1
+        if _FOOTNOTE.match(cells[0]) or (apart and len(cells[0].split()) > 3):
+            end = k
+    return rows[:end]
 
 
 def _header(grid: Grid, row: int, body: Grid, filled: Mask) -> list[str]:
@@ -172,7 +204,7 @@ def _is_header(cells: list[str], numbers: Floats, words: Mask) -> bool | None:
     if not distinct:
         return None if named else False
     if named or (titled and (whole or ordered)) or not len(below):
-        return True
+        return bool(named or len(numbers) > 1)
     years = whole and head.min() >= 1800 and head.max() <= 2200
     unlike = whole and np.mean(below % 1 > 0) > 0.5
     apart = head.min() > below.max() or head.max() < below.min()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rankfill.core.layout import MISSING
+from rankfill.core.layout import MISSING, is_quantity
 from rankfill.files.options import ReadOptions
 from rankfill.kernels.arrays import Floats, Integers, Mask
 
@@ -34,6 +34,8 @@ class Numbers(NamedTuple):
                 f"but the table is read with a decimal {_NAMES[self.decimal]}; correct the cell, "
                 f"or give --decimal {_OTHER[self.decimal]}"
             )
+        if is_quantity(text):
+            return "which is not a plain number; remove its unit or sign, or give it as --missing"
         return "which is not a number; correct it, or give it as --missing if it marks a gap"
 
 
@@ -41,6 +43,13 @@ def read_numbers(cells: pl.Series, options: ReadOptions, separator: str | None =
     """Read cells of text with one decimal mark: the one given, or the one that most of them use."""
     values, unread = _plain(cells, options.missing_spellings)
     decimal = options.decimal or "."
+    if unread.any() and options.decimal != "." and _has_plain_commas(cells, options):
+        values, unread = _plain(
+            cells.str.replace(",", ".", literal=True), options.missing_spellings
+        )
+        if not unread.any():
+            return Numbers(without_missing(values, options), np.flatnonzero(unread), ",")
+        values, unread = _plain(cells, options.missing_spellings)
     # Where semicolons separate, 1.234 beside 987 may well be a thousand and more.
     if decimal == "," or unread.any() or separator == ";":
         places = np.flatnonzero(unread | (cells.str.contains(".", literal=True).to_numpy()))
@@ -88,6 +97,12 @@ def _plain(cells: pl.Series, missing: Sequence[str]) -> tuple[Floats, Mask]:
         odd = cells.filter(pl.Series(unread)).str.to_lowercase()
         unread[unread.copy()] = ~odd.is_in(spellings).to_numpy()
     return numbers.to_numpy(writable=True), unread
+
+
+def _has_plain_commas(cells: pl.Series, options: ReadOptions) -> bool:
+    """Whether no cell has a point, and the first ones show a decimal comma: the quick case."""
+    shown = options.decimal or cells.head(1000).str.contains(r"^-?\d+,(\d\d?|\d{4,})$").any()
+    return bool(shown) and not cells.str.contains(r"\d\.|\.\d").any()
 
 
 def _with_mark(cells: pl.Series, decimal: str) -> Floats:

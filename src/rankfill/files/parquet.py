@@ -8,13 +8,14 @@ from pathlib import Path
 import narwhals as nw
 import polars as pl
 
+from rankfill.core.axes import Axis, joined_axis, series_axis
 from rankfill.core.errors import InputError
 from rankfill.core.frames import Frame
 from rankfill.core.inputs import from_dense
 from rankfill.core.labels import Labels
 from rankfill.core.layout import SAMPLE_LINES
 from rankfill.core.limits import check_size
-from rankfill.core.long import Axis, joined_axis, long_observations, series_axis
+from rankfill.core.long import long_observations
 from rankfill.core.observations import Observations
 from rankfill.core.wide import wide_table
 from rankfill.files.atomic import PathLike

@@ -6,11 +6,12 @@ from typing import Any
 from rankfill.core.errors import InputError
 from rankfill.core.observations import Observations
 from rankfill.files.atomic import PathLike
+from rankfill.files.bulk import read_in_bulk
 from rankfill.files.choice import choose_roles
 from rankfill.files.delimited import open_delimited
 from rankfill.files.grid import source_grid, text_grid
 from rankfill.files.header import find_table
-from rankfill.files.long import read_long, read_long_quickly
+from rankfill.files.long import read_long
 from rankfill.files.matrices import read_matrix_market, read_npy
 from rankfill.files.options import ReadOptions
 from rankfill.files.parquet import read_parquet
@@ -66,9 +67,13 @@ def _read(source: Source, options: ReadOptions) -> Observations:
     if source.format == "parquet":
         return read_parquet(source, options)
     if source.format == "text":
-        text = open_delimited(source.content, options)
-        if (found := read_long_quickly(text, options)) is not None:
+        if (found := read_in_bulk(source, options)) is not None:
             return found
+        text = open_delimited(source.content, options)
+        if not text.encoding.startswith("utf-8"):
+            found = read_in_bulk(Source("text", text.content), options, text.encoding)
+            if found is not None:
+                return found
         table = find_table(text_grid(text), options)
     else:
         table = find_table(source_grid(source, options), options)

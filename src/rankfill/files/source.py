@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -19,14 +20,19 @@ from rankfill.files.atomic import PathLike
 MAX_BYTES = 4 << 30  # Of text, after unpacking.
 MAX_CELLS = 500_000_000  # Of a text file or a sheet: its lines times its widest line.
 
+_MAGIC_BYTES = 64
 PACKERS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
-_PACKED = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
-_FORMATS = {b"PAR1": "parquet", b"PK\x03\x04": "xlsx", b"\x93NUMPY": "npy"}
+_PACKED = {b"\x1f\x8b": gzip, b"BZh[1-9]1AY": bz2, b"\xfd7zXZ": lzma}
+_FORMATS = {b"PAR1\x15": "parquet", b"PK\x03\x04": "xlsx", b"\x93NUMPY": "npy"}
 _FOREIGN = {
     b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file; save it as .xlsx with no password",
     b"%PDF": "a PDF document, not a table; save the table as CSV",
     b"SQLite format": "a database, such as a campaign, not a table; export the table first",
     b"\x89HDF": "an HDF5 file; save the table as CSV, Parquet or .npy",
+    b"<!DOCTYPE": "a web page, not a table; download the file itself, or save the table as CSV",
+    b"<html": "a web page, not a table; download the file itself, or save the table as CSV",
+    b'{"': "JSON, not a table; save the table as CSV",
+    b'[{"': "JSON, not a table; save the table as CSV",
     b"ARROW1": "an Arrow file; save the table as Parquet",
     b"\x28\xb5\x2f\xfd": "packed with Zstandard; unpack it first",
 }
@@ -34,7 +40,7 @@ _FOREIGN = {
 
 @dataclass(frozen=True)
 class Source:
-    """`data` is the content, or the path of a binary file that need not be held in memory."""
+    """`data` is the content, or the path of a file that need not be held in memory."""
 
     format: str  # text, xlsx, parquet, npy or mtx
     data: bytes | Path
@@ -42,7 +48,20 @@ class Source:
     @property
     def content(self) -> bytes:
         """All the bytes."""
+        _check_bytes(self.size)
         return self.data if isinstance(self.data, bytes) else self.data.read_bytes()
+
+    @property
+    def size(self) -> int:
+        """The number of bytes."""
+        return len(self.data) if isinstance(self.data, bytes) else self.data.stat().st_size
+
+    def head(self, count: int) -> bytes:
+        """The first bytes."""
+        if isinstance(self.data, bytes):
+            return self.data[:count]
+        with self.data.open("rb") as file:
+            return file.read(count)
 
     @property
     def file(self) -> io.BytesIO | Path:
@@ -69,31 +88,28 @@ def naming(path: PathLike) -> Iterator[None]:
 
 def open_source(path: PathLike) -> Source:
     """The file, with "-" for standard input. A folder stands for the Parquet files in it."""
+    data: bytes | Path
     if os.fspath(path) == "-":
-        content = _read_within_limit(sys.stdin.buffer)
-    elif (path := Path(path).expanduser()).is_dir():
-        return Source("parquet", path)
-    else:
-        with path.open("rb") as file:
-            if path.is_file():
-                if (kind := _format(file.read(6))) in ("parquet", "npy"):
-                    return Source(kind, path)
-                _check_bytes(path.stat().st_size)
-                content = path.read_bytes()
-            else:
-                content = _read_within_limit(file)
+        data = _read_within_limit(sys.stdin.buffer)
+    elif (data := Path(path).expanduser()).is_dir():
+        return Source("parquet", data)
+    elif not data.is_file():  # A pipe can be read only once.
+        with data.open("rb") as file:
+            data = _read_within_limit(file)
+    source = Source("text", data)
     for magic, packer in _PACKED.items():
-        if content.startswith(magic):
+        if re.match(magic, source.head(_MAGIC_BYTES)):
             try:
-                content = _read_within_limit(packer.open(io.BytesIO(content)))
+                with packer.open(source.file) as file:
+                    source = Source("text", _read_within_limit(file))
             except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
                 raise InputError(f"it is cut short or damaged ({error}); get it again") from error
-    if not content:
+    if not (start := source.head(_MAGIC_BYTES)):
         raise InputError("the file is empty")
     for magic, reason in _FOREIGN.items():
-        if content.startswith(magic):
+        if start.startswith(magic):
             raise InputError(f"it is {reason}")
-    return Source(_format(content[:64]), content)
+    return Source(_format(start), source.data)
 
 
 def check_cells(lines: int, width: int) -> None:

@@ -47,16 +47,17 @@ def read_wide(table: Table) -> Observations:
         raise InputError(
             f"line {body.lines[row]}, column {table.title(place)} holds {block.cells[at]!r}, "
             + numbers.fault(block.cells[at])
-            + _other_causes(table, len(numbers.bad), row, place)
+            + _other_causes(table, len(numbers.bad), row, place, places[0])
         )
     values = numbers.values.reshape(-1, block.width)
     rows, columns = np.ones(len(body), bool), np.ones(len(places), bool)
     if label_places:  # Without labels, a row is known by its place alone.
         rows = body.keeping(columns=label_places).filled().any(axis=1)
         rows |= ~np.isnan(values).all(axis=1)
-        if any(_is_total(body.row(len(body) - 1)[k], values) for k in label_places):
-            rows[-1] = False
-            notes.append(f"the totals on line {body.lines[-1]} left out")
+        last = len(rows) - 1 - int(rows[::-1].argmax())
+        if any(_is_total(body.row(last)[k], values[: last + 1]) for k in label_places):
+            rows[last] = False
+            notes.append(f"the totals on line {body.lines[last]} left out")
     if _is_total(table.names[places[-1]], values[rows].T):
         columns[-1] = False
         notes.append(f"the totals in column {table.names[places[-1]]} left out")
@@ -72,24 +73,21 @@ def read_wide(table: Table) -> Observations:
     names = as_objects(table.names[place] for place in places) if table.has_header else None
     labels = replace(wide_labels(side, names), dialect=body.dialect(numbers.decimal))
     form = Original(labels, body.lookalikes, block.keeping(rows, columns).cells)
-    titles = [name or f"column {k + 1}" for name, k in zip(table.names, table.places, strict=True)]
-    notes = [*table.notes, labels_note(titles, label_places), *notes]
+    notes = [*table.notes, labels_note(table.titles, label_places), *notes]
     notes += ["decimal commas"] * (numbers.decimal == ",")
     if not (rows.all() and columns.all()):
         values = values[np.ix_(rows, columns)]
     return from_dense(values, labels).presented(form, notes)
 
 
-def _other_causes(table: Table, count: int, row: int, place: int) -> str:
-    if count == 1:
-        return ""
+def _other_causes(table: Table, count: int, row: int, place: int, first_place: int) -> str:
     words = table.sample.words
-    if table.has_header and row == 0 and words[0].sum() > words[1:].sum(axis=1).max(initial=0):
+    worded = words.sum(axis=1)
+    if table.has_header and row == 0 and worded[0] > 1 + worded[1:].max(initial=0):
         return f"; if line {table.body.lines[0]} holds units or a second header, remove it"
-    advice = (
-        "; if the column holds labels, name it in --labels" if words[:, place].sum() > 1 else ""
-    )
-    return f"{advice} ({count - 1:,} more cannot be read)"
+    labelling = place == first_place or words[:, place].sum() >= table.sample.counts[place]
+    advice = "; if the column holds labels, name it in --labels" * bool(labelling)
+    return advice + f" ({count - 1:,} more cannot be read)" * (count > 1)
 
 
 def _is_total(label: str, values: Floats) -> bool:

@@ -20,6 +20,7 @@ def read_sheet(source: Source, wanted: str | int | None) -> tuple[str, list[Line
     The result has its name, its rows, and the text cells that look like numbers or dates.
     """
     openpyxl = import_extra("openpyxl", "excel")
+    source = Source("xlsx", source.content)  # Given a name, openpyxl goes by its suffix.
     try:
         with zipfile.ZipFile(source.file) as archive:
             if "[Content_Types].xml" not in archive.namelist():
