@@ -74,6 +74,8 @@ class Teacher:
 
     def __init__(self, model: Model, batch: Batch, floors: tuple[int, int]) -> None:
         self.batch, self.floors = batch, floors
+        # Once the entries are explained exactly, one cell is about as good as another.
+        self.pool_size = int(np.clip(batch.entries.count, *_POOL)) if model.unexplained else 0
         sides = model.rows, model.columns
         importance = _importance(model, batch)
         self.lines = [
@@ -155,7 +157,7 @@ class Teacher:
     def _pool(self, wanted: int) -> Cells:
         """All open cells, or on a large grid many of those in the most promising lines."""
         batch = self.batch
-        size = max(int(np.clip(batch.entries.count, *_POOL)), 6 * wanted)
+        size = max(self.pool_size, 6 * wanted)
         promise = [self._promise(axis, wanted) for axis in (0, 1)]
         if batch.open.count <= 3 * size:
             return batch.candidates(promise[0], promise[1], 3 * size)
