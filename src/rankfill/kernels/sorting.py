@@ -140,7 +140,7 @@ def _ordered(
 @kernel
 def _count(keys: Integers, shift: int, counts: Integers) -> None:
     for key in keys:
-        counts[np.uint32(key >> shift)] += 1
+        counts[np.uint64(key >> shift)] += 1
 
 
 @kernel
@@ -157,14 +157,16 @@ def _deal(
     words: Integers,
     moved: Floats,
 ) -> None:
-    index, low = np.uint32, (1 << shift) - 1  # Unsigned: no test for negative positions.
+    index, low = np.uint64, (1 << shift) - 1  # Unsigned: no test for negative positions.
     for run in range(len(starts) - 1):
         for e in range(max(starts[run], first), min(starts[run + 1], last)):
-            key = keys[index(e)]
-            place = index(cursors[index(key >> shift)])
-            cursors[index(key >> shift)] = place + 1
-            words[place] = (key & low) << bits | (partners[index(e)] if len(partners) else run)
-            moved[place] = values[index(e)]
+            bucket = np.int64(keys[index(e)])
+            word = partners[index(e)] if len(partners) else run
+            if shift:
+                bucket, word = bucket >> shift, (bucket & low) << bits | word
+            place = index(cursors[index(bucket)])
+            cursors[index(bucket)] = place + 1
+            words[place], moved[place] = word, values[index(e)]
 
 
 @kernel
