@@ -11,7 +11,7 @@ Factors = tuple[Floats, Floats]
 
 DEFAULT_TOLERANCE = 1e-8
 # Steps shorter than this drown in the rounding of float32.
-SINGLE_FLOOR = 3e-6
+_SINGLE_FLOOR = 3e-6
 # On noisy entries the default stops at this share of the residual: the loss is then within 1e-8.
 _SHARE_OF_RESIDUAL = 1e-4
 _DIVERGED = 1e5
@@ -29,6 +29,11 @@ def remaining(lengths: list[float], span: int = 1) -> float:
     return max(length * rate**age for age, length in enumerate(lengths[: -1 - span : -1])) * max(
         rate / (1 - rate), 1.0
     )
+
+
+def needs_double(length: float, target: float) -> bool:
+    """Whether steps this short, towards this goal, are past what float32 can do."""
+    return length < (10 if target < _SINGLE_FLOOR else 0.3) * _SINGLE_FLOOR
 
 
 def runaway_size(entries: Entries) -> float:

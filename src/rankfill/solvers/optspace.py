@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankfill.core.conjugate import conjugate_gradients
-from rankfill.core.convergence import SINGLE_FLOOR, Factors, goal, remaining, runaway_size
+from rankfill.core.convergence import Factors, goal, needs_double, remaining, runaway_size
 from rankfill.core.driver import Step, iterate
 from rankfill.core.fit import Fit
 from rankfill.core.scaling import in_own_unit
@@ -122,7 +122,7 @@ def _descent(entries: Entries, point: Point, tolerance: float | None) -> Iterato
         point, last = moved, None if stuck or not gain > 0 else (downhill, direction, gain)
         distance = 3 * lengths[-1] if stuck else remaining(lengths, span=3)
         yield Step(point, distance / target)
-        if single and (stuck or (lengths[-1] < 10 * SINGLE_FLOOR and target < SINGLE_FLOOR)):
+        if single and (stuck or needs_double(lengths[-1], target)):
             x, y = (basis_and_core(side.astype(np.float64))[0] for side in (point.x, point.y))
             point = Point.at(entries, x, point.s.astype(np.float64), y)
         elif stuck and plain:

@@ -7,7 +7,7 @@ from rankfill.core.scaling import in_own_unit
 from rankfill.core.settings import Settings
 from rankfill.core.svd import truncated_svd
 from rankfill.kernels.entries import Entries
-from rankfill.solvers.least_squares.search import find_rank
+from rankfill.solvers.least_squares.search import best_rank, find_rank
 from rankfill.solvers.spectral import trim
 
 _MOST_SLIDES_RANK = 100
@@ -17,7 +17,7 @@ def estimate_rank(entries: Entries, seed: int = 0, rule: str = "fit") -> int:
     """The rank by the rule "fit" (see `least_squares.search`) or "slides" (RankEstimation)."""
     entries, generator = in_own_unit(entries)[0], np.random.default_rng(seed)
     if rule == "fit":
-        return find_rank(entries, Settings(), generator).rank
+        return best_rank(entries, find_rank(entries, Settings(), generator), seed)
     if rule == "slides":
         return _rank_estimation(entries, generator)
     raise InputError(f'the rule must be "fit" or "slides", not {rule!r}')

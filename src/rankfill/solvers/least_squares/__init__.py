@@ -12,7 +12,7 @@ from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
 from rankfill.solvers.least_squares.exact import exact_factors
 from rankfill.solvers.least_squares.fixed_rank import Run
-from rankfill.solvers.least_squares.search import find_rank
+from rankfill.solvers.least_squares.search import best_rank, find_rank
 from rankfill.solvers.thin import settled
 
 OPTIONS = frozenset({"rank", "start", "weights"})
@@ -30,7 +30,7 @@ def solve(entries: Entries, settings: Settings) -> Fit:
         found = find_rank(entries, settings, run.generator)
         if found.fit.exact:
             return problem.fit(run.polish(found.rescaled, found.fit.svd.right[:, : found.rank]))
-        rank = found.rank
+        rank = best_rank(entries, found, settings.seed)
     return problem.fit(run.fit(entries, rank, None))
 
 

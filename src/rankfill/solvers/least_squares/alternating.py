@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rankfill.core.convergence import SINGLE_FLOOR, Factors, goal, product_norm
+from rankfill.core.convergence import Factors, goal, needs_double, product_norm
 from rankfill.core.driver import Step
 from rankfill.core.svd import orthonormal
 from rankfill.kernels.arrays import Floats
@@ -60,7 +60,7 @@ def sweeps(
             residual = math.sqrt(entries.loss(left, right) / entries.count)
             # Where the residual is mostly the error still left, this changes nothing.
             target = goal(None, residual if residual > 100 * distance else 0.0) * (1 + 1e-9)
-        if right.dtype == np.float32 and length < SINGLE_FLOOR * 10 and target < SINGLE_FLOOR:
+        if right.dtype == np.float32 and needs_double(length, target):
             left, right = left.astype(np.float64), right.astype(np.float64)
         yield Step((left, right), distance / target)
         ridge = min(ridge / 2, rate * length**2)

@@ -24,6 +24,7 @@ _FLOOR = 0.03
 _AMPLE = 3
 _GRADIENT_STEPS = 6
 _VANISHED = 1e-7
+_ROUNDED = 2e-5
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,11 @@ class Annealed:
     def exact(self) -> bool:
         """Whether the residual has vanished."""
         return self.loss <= _VANISHED**2 * self.first_loss
+
+    @property
+    def nearly_exact(self) -> bool:
+        """Whether the residual is no more than rounding to five digits would leave."""
+        return self.loss <= _ROUNDED**2 * self.first_loss
 
 
 def anneal(entries: Entries, rank: int, generator: np.random.Generator) -> Iterator[Step[Annealed]]:

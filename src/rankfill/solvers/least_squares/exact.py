@@ -1,5 +1,6 @@
 """Telling whether the entries are exactly low-rank."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from rankfill.core.convergence import Factors
 from rankfill.core.driver import Outcome
 from rankfill.core.fit import StopReason
 from rankfill.core.freedom import used_freedom
-from rankfill.kernels.arrays import Floats
+from rankfill.core.svd import Svd
 from rankfill.kernels.entries import Entries
 from rankfill.solvers.least_squares.fixed_rank import Run
 from rankfill.solvers.least_squares.rescaling import Rescaled
@@ -16,7 +17,7 @@ from rankfill.solvers.least_squares.search import find_rank
 
 _HELD_CELLS = 500
 _TRIES = 12
-_NUDGE = 0.01
+_NUDGE = 0.03
 _REPRODUCED = 1e-4
 
 
@@ -31,38 +32,40 @@ def exact_factors(entries: Entries, run: Run) -> Outcome[Factors] | None:
     else:
         return None
     for rescaled, annealed in candidates:
-        if annealed.exact:
+        if annealed.nearly_exact:
             svd = annealed.svd.truncated(max(annealed.active, 1))
             outcome = run.polish(rescaled, svd.right)
             converged = outcome.stop_reason is StopReason.CONVERGED
-            return outcome if converged and _reproduces(rescaled, svd.right, run) else None
+            return outcome if converged and _reproduces(rescaled, svd, annealed.loss, run) else None
         if entries.count > 3 * used_freedom(entries, len(annealed.svd.values)):
             break  # With so many entries, the scaling is not what stands in the way.
     return None
 
 
-def _reproduces(rescaled: Rescaled, right: Floats, run: Run) -> bool:
+def _reproduces(rescaled: Rescaled, svd: Svd, loss: float, run: Run) -> bool:
     """Whether a refit without some cells, started a hundred times further off, finds them again.
 
     A fit that only interpolates cannot. Cells in thin lines cannot either, so most is enough.
     """
-    entries, rank = rescaled.entries, right.shape[1]
+    entries, right, rank = rescaled.entries, svd.right, len(svd.values)
     spare = entries.count - used_freedom(entries, rank)
     if spare < 1:
         return False
     share = min(max(spare / 8, 1), _HELD_CELLS) / entries.count
-    refit = Run(
-        replace(run.settings, tolerance=_REPRODUCED / 100, max_iterations=60), run.generator
-    )
+    # A nudge of the large components would bury the small ones, which are slow to dig out.
+    values = np.maximum(svd.values, 1e-300) / (svd.values[0] or 1.0)
+    allowed = max(_REPRODUCED * max(values[-1], 0.01), 10 * math.sqrt(loss / spare))
+    sizes = np.minimum(_NUDGE, 100 * allowed / values) / math.sqrt(len(right))
+    refit = Run(replace(run.settings, tolerance=allowed / 10, max_iterations=60), run.generator)
     found = missed = 0
     for _ in range(_TRIES):
         kept, held = _hold_out(entries, share, run.generator)
         if not held.count:
             continue
-        nudge = _NUDGE * run.generator.standard_normal(right.shape) / np.sqrt(len(right))
+        nudge = sizes * run.generator.standard_normal(right.shape)
         refit.iterations = 0
         factors = refit.descend(kept, (right + nudge).astype(np.float64)).state
-        close = held.row_losses(*factors) <= held.row_counts * _REPRODUCED**2
+        close = held.row_losses(*factors) <= held.row_counts * allowed**2
         found += int(held.row_counts[close].sum())
         missed += int(held.row_counts[~close].sum())
         if found + missed >= 5:

@@ -45,5 +45,5 @@ def finish(entries: Entries, right: Floats, tolerance: float | None) -> Iterator
             (left, right), remaining(lengths) / goal(tolerance, math.sqrt(moved.loss / total))
         )
         losses.append(moved.loss)
-        if len(losses) > _PATIENCE and losses[-1] > (1 - 1e-7) * losses[-1 - _PATIENCE]:
+        if len(losses) > _PATIENCE and losses[-1] > (1 - 1e-9) * losses[-1 - _PATIENCE]:
             return

@@ -18,7 +18,7 @@ from rankfill.kernels.entries import Entries
 from rankfill.solvers.least_squares.alternating import spectral_start, sweeps
 from rankfill.solvers.least_squares.annealing import Annealed, anneal
 from rankfill.solvers.least_squares.finishing import finish
-from rankfill.solvers.least_squares.projection import is_small
+from rankfill.solvers.least_squares.projection import dense_operations, is_small
 from rankfill.solvers.least_squares.rescaling import Rescaled, rescalings
 
 State = TypeVar("State")
@@ -27,6 +27,7 @@ State = TypeVar("State")
 _AMPLE = 1.8
 _RESTARTS = 12
 _RESTART_STEPS = 1000
+_RESTART_OPERATIONS = 3e10
 
 
 @dataclass
@@ -46,7 +47,7 @@ class Run:
         if start is None:
             guesses = []
             for rescaled, annealed in self.anneal(entries, rank):
-                if annealed.exact:
+                if annealed.nearly_exact:
                     return self.polish(rescaled, annealed.svd.right)
                 guesses.append(rescaled.undo(*annealed.svd.balanced()))
             start = min(guesses, key=lambda factors: entries.loss(*factors))[1]
@@ -88,8 +89,9 @@ class Run:
         """Banded patterns have local minima, so a small problem runs until its best recurs."""
         best = self._finish(entries, start)
         least, exact = entries.loss(*best.state), 1e-14 * entries.row_squares().sum()
+        steps = min(_RESTART_STEPS, _RESTART_OPERATIONS / dense_operations(entries, start.shape[1]))
         for _ in range(_RESTARTS if is_small(entries, start.shape[1]) else 0):
-            if least <= exact or self.iterations > _RESTART_STEPS or self._is_spent():
+            if least <= exact or self.iterations > steps or self._is_spent():
                 break
             outcome = self._finish(entries, self.generator.standard_normal(start.shape))
             loss = entries.loss(*outcome.state)

@@ -40,11 +40,14 @@ class Point:
 
 def is_small(entries: Entries, rank: int) -> bool:
     """Whether the Schur complement is cheap to form and factorise."""
-    (height, width), unknowns = entries.shape, entries.shape[1] * rank
-    return (
-        height * width**2 <= _DENSE_CELLS
-        and (height + unknowns / 6) * unknowns**2 <= _DENSE_OPERATIONS
-    )
+    cells = entries.shape[0] * entries.shape[1] ** 2
+    return cells <= _DENSE_CELLS and dense_operations(entries, rank) <= _DENSE_OPERATIONS
+
+
+def dense_operations(entries: Entries, rank: int) -> float:
+    """The cost of one step that is solved directly."""
+    unknowns = entries.shape[1] * rank
+    return (entries.shape[0] + unknowns / 6) * unknowns**2
 
 
 def descend(

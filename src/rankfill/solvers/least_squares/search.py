@@ -10,8 +10,10 @@ from rankfill.core.driver import Step, iterate
 from rankfill.core.freedom import testable_rank, used_freedom
 from rankfill.core.limits import MAX_RANK
 from rankfill.core.settings import Settings
+from rankfill.core.svd import orthonormal
 from rankfill.kernels.entries import Entries
 from rankfill.solvers.least_squares import annealing
+from rankfill.solvers.least_squares.alternating import sweeps
 from rankfill.solvers.least_squares.annealing import Annealed
 from rankfill.solvers.least_squares.rescaling import Rescaled, rescalings
 
@@ -19,6 +21,9 @@ _FIRST_WIDTH = 8
 _PATIENCE = 8
 # Real tables gain components without end. Past this rank, only a flat spectrum is followed.
 _DECAYING_RANK = 24
+_HELD_SHARE = 0.1
+_LEAST_HELD = 20
+_HOPELESS = 2
 
 
 @dataclass(frozen=True)
@@ -30,8 +35,27 @@ class Found:
     rescaled: Rescaled
 
 
+def best_rank(entries: Entries, found: Found, seed: int) -> int:
+    """The rank, up to the one found, whose fit with no penalty predicts held-out cells best."""
+    if found.fit.nearly_exact or found.rank == 1:
+        return found.rank
+    kept, held = entries.hold_out(_HELD_SHARE, seed)
+    if held.count < _LEAST_HELD:
+        return found.rank
+    right = found.rescaled.undo(*found.fit.svd.balanced())[1].astype(np.float32)
+    losses, rank = {}, found.rank
+    while rank:
+        steps = sweeps(kept, orthonormal(right[:, :rank]), tolerance=1e-2, cold=False)
+        factors = iterate(steps, Settings(), stage="", tolerance=1, limit=10).state
+        losses[rank] = held.loss(*factors)
+        if losses[rank] > _HOPELESS * min(losses.values()):
+            break
+        rank = rank * 3 // 4
+    return min(losses, key=lambda rank: np.nan_to_num(losses[rank], nan=math.inf))
+
+
 def find_rank(entries: Entries, settings: Settings, generator: np.random.Generator) -> Found:
-    """The rank at which the residual vanishes, or else the one that should predict best."""
+    """The rank at which the residual vanishes, or else the components that stand above noise."""
     steps = _search(next(rescalings(entries, generator)), generator)
     settings = replace(settings, max_iterations=None)
     return iterate(steps, settings, stage="finding the rank", tolerance=0, limit=300).state
@@ -57,9 +81,12 @@ def _search(rescaled: Rescaled, generator: np.random.Generator) -> Iterator[Step
             waited = 0
         if score < best_score:
             best_score = score
-            if used <= 0.5:  # With less to spare, a fit of noisy entries is unstable.
+            # With less to spare, a fit of noisy entries is unstable.
+            if (used <= 0.5 or fit.nearly_exact) and (
+                rank <= best.rank or fit.level > 0.8 * fit.edge
+            ):
                 best = Found(rank, fit, rescaled)
-        endless = rank > _DECAYING_RANK and values[rank * 3 // 4] < 0.6 * values[rank // 4]
+        endless = rank > _DECAYING_RANK and values[rank // 2] < 0.4 * values[rank // 8]
         yield Step(best, 0.0 if waited >= _PATIENCE or endless else math.inf)
         if rank >= len(values) - 1 and len(values) < most:
             width = min(len(values) + max(8, len(values) // 2), most)
