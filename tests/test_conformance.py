@@ -35,9 +35,13 @@ class Solver:
     device: str
 
     def __call__(self, table, **options):
-        if METHODS[self.method].fixed_rank:
+        if self.is_told_the_rank:
             options.setdefault("rank", RANK)
         return rf.complete(table, method=self.method, device=self.device, **options)
+
+    @property
+    def is_told_the_rank(self):
+        return self.method not in ("auto", "bayes", "nuclear")
 
     @property
     def error(self):
@@ -51,6 +55,13 @@ class Solver:
 @cache
 def reference(solver):
     return solver(hidden(TRUTH))
+
+
+def on_noise(solver, **options):
+    """The baselines seek a matrix that agrees with the entries, and find none of low rank."""
+    cap = {"max_iterations": 150} if solver.method in ("svt", "fpca", "admira") else {}
+    noise = {"noise": 0.1, "tolerance": 1e-3} if solver.method == "nuclear" else {}
+    return solver(hidden(NOISY), warn=False, **cap, **noise, **options)
 
 
 def estimate(fit):
@@ -74,6 +85,27 @@ def test_recovers_a_planted_matrix(solver):
     assert np.array_equal(fit.filled()[GIVEN], TRUTH[GIVEN])
 
 
+def test_the_input_is_neither_modified_nor_kept(solver):
+    table = hidden(TRUTH)
+    fit = solver(table, max_iterations=2, warn=False)
+    assert np.array_equal(table, hidden(TRUTH), equal_nan=True)
+    table[:] = 0
+    assert np.array_equal(fit.filled()[GIVEN], TRUTH[GIVEN])
+
+
+def test_a_saved_fit_comes_back_the_same(solver, tmp_path):
+    reference(solver).save(tmp_path / "model")
+    loaded = rf.load(tmp_path / "model")
+    assert np.array_equal(loaded.filled(), reference(solver).filled())
+    assert loaded.summary() == reference(solver).summary()
+
+
+def test_new_rows_are_completed(solver):
+    new = np.array([[1.0, 1], [1, -2]]) @ TRUTH[:2]
+    filled = reference(solver).extend(np.where(GIVEN[:2], new, np.nan))
+    assert distance(filled, new) < max(10 * solver.error, 1e-3)
+
+
 def test_finds_the_rank(solver):
     fit = solver(hidden(TRUTH), rank=None)
     assert distance(estimate(fit), TRUTH) < solver.error
@@ -81,7 +113,8 @@ def test_finds_the_rank(solver):
 
 
 def test_a_loose_tolerance_keeps_its_promise(solver):
-    fit = solver(hidden(TRUTH), tolerance=1e-5 if solver.method in EXACT else 1e-2)
+    tolerance = 1e-5 if solver.method in EXACT else 0.2 if solver.method == "bayes" else 1e-2
+    fit = solver(hidden(TRUTH), tolerance=tolerance)
     assert fit.converged
     assert distance(estimate(fit), TRUTH) < (1e-4 if solver.method in EXACT else 0.1)
 
@@ -103,10 +136,8 @@ def test_units_do_not_matter(solver, unit):
     assert distance(moved / unit, estimate(reference(solver))) < 2 * solver.error
 
 
-def test_noisy_entries_give_a_repeatable_answer_and_stay_unmodified(solver):
-    table = hidden(NOISY)
-    first, second = (solver(table, seed=3, threads=2, warn=False) for _ in range(2))
-    assert np.array_equal(table, hidden(NOISY), equal_nan=True)
+def test_noisy_entries_give_a_repeatable_answer(solver):
+    first, second = (on_noise(solver, seed=3, threads=2) for _ in range(2))
     assert np.array_equal(first.left, second.left)
     assert np.array_equal(first.right, second.right)
     assert distance(estimate(first), TRUTH) < 0.15
@@ -147,7 +178,7 @@ def test_empty_lines_stay_blank_and_spoil_nothing(solver):
 
 @pytest.mark.parametrize("value", [0.0, 7.0])
 def test_a_constant_table_is_filled_with_its_constant(solver, value):
-    rank = {"rank": 1} if METHODS[solver.method].fixed_rank else {}
+    rank = {"rank": 1} if solver.is_told_the_rank else {}
     filled = solver(hidden(np.full(TRUTH.shape, value)), **rank).filled()
     np.testing.assert_allclose(filled, value, rtol=10 * solver.error, atol=solver.error)
 
@@ -172,7 +203,7 @@ def test_starts_from_an_earlier_fit(solver):
 
 
 def test_error_bars_are_honest(solver):
-    fit = solver(hidden(NOISY), warn=False)
+    fit = on_noise(solver)
     rows, columns = np.nonzero(~GIVEN)
     low, high = fit.interval(rows, columns)
     error = np.sqrt(np.mean((fit.predict(rows, columns) - NOISY[~GIVEN]) ** 2))

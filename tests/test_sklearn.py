@@ -41,9 +41,7 @@ def test_estimator_checks(estimator, check):
     ],
 )
 def test_checks_that_must_be_called_by_name(name):
-    getattr(estimator_checks, name)(
-        "LowRankImputer", LowRankImputer(method="least-squares", rank=1)
-    )
+    getattr(estimator_checks, name)("LowRankImputer", LowRankImputer())
 
 
 def test_unseen_rows_are_filled_from_the_model_alone(tables):

@@ -48,7 +48,7 @@ def complete(
         bounds: The least and greatest value of any cell; None leaves a side open.
         transform: Fit the "log", "log1p" or "logit" of the values, and undo it afterwards.
         symmetric: A cell and its mirror image are one cell.
-        start: An earlier completion of a table of this shape, to continue from.
+        start: An earlier completion to continue from: of this shape, or matched by labels.
         time_limit: Seconds after which to return the fit so far.
         max_iterations: Replaces the method's own cap.
         progress: Called with a `Progress` record after each step.

@@ -11,6 +11,7 @@ import numpy as np
 from rankfill.api.distant import DistantObservations, from_cluster
 from rankfill.api.methods import METHODS
 from rankfill.api.options import check_options, switch
+from rankfill.api.start import starting_fit
 from rankfill.api.weights import weighted
 from rankfill.core.errors import InputError, import_extra
 from rankfill.core.fit import Fit
@@ -127,25 +128,10 @@ def pose(data: Any, method: str = "auto", labels: Any = None, **options: Any) ->
         raise InputError("every weight is zero, so there is nothing to complete from")
     scale = ValueScale.of(table, options.get("transform"), options.get("bounds"))
     if "start" in options:
-        options["start"] = _starting_fit(options["start"], table.shape, scale)
+        options["start"] = starting_fit(options["start"], table, scale)
     if "time_limit" in options:
         options["deadline"] = began + options["time_limit"]
     settings = Settings(**{name: options[name] for name in options.keys() & _SETTINGS})
     return Problem(
         table, method, settings, scale, options.get("threads"), options.get("device", "cpu")
     )
-
-
-def _starting_fit(start: Any, shape: tuple[int, int], scale: ValueScale) -> Fit:
-    if not isinstance(earlier := getattr(start, "problem", None), Problem):
-        raise InputError(f"start must be an earlier Completion, not {type(start).__name__}")
-    if start.shape != shape:
-        raise InputError(
-            f"start is a fit of a {start.shape[0]:,} by {start.shape[1]:,} table, but this one is "
-            f"{shape[0]:,} by {shape[1]:,}; leave it out, or use extend for new rows or columns"
-        )
-    if earlier.scale.transform != scale.transform:
-        raise InputError(
-            f"start was fitted with transform={earlier.scale.transform!r}; use the same, or none"
-        )
-    return start.fit

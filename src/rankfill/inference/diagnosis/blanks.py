@@ -111,7 +111,7 @@ def find_blanks(entries: Entries, rank: int | None = None) -> Blanks:
 def lines(table: Observations, rows: Integers, columns: Integers) -> str:
     """These rows and columns by name; empty if there are none."""
     sides = named("row", rows, table.row_name), named("column", columns, table.column_name)
-    return " and ".join(filter(None, sides))
+    return (", and " if len(rows) > 1 else " and ").join(filter(None, sides))
 
 
 def _have_gaps(entries: Entries, nodes: Integers) -> bool:

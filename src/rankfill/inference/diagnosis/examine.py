@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rankfill.core.connectivity import Groups
 from rankfill.core.fit import Fit
 from rankfill.core.leverage import factor_scores
 from rankfill.core.observations import Observations
@@ -15,7 +16,7 @@ from rankfill.inference.diagnosis.findings import findings
 from rankfill.inference.diagnosis.record import Diagnosis
 from rankfill.inference.diagnosis.rigidity import degrees_of_freedom
 from rankfill.inference.diagnosis.suspects import NO_SUSPECTS, judge, nominate
-from rankfill.kernels.arrays import Floats, Integers
+from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.local import LocalEntries
 from rankfill.solvers.rank import estimate_rank
 
@@ -42,8 +43,9 @@ def examine(
     blanks = find_blanks(entries, rank)
     freedom = degrees_of_freedom(entries.shape, rank)
     rows, columns = entries.row_counts, entries.column_counts
-    deficits = (int((rank - counts).clip(min=0).sum()) for counts in (rows, columns))
     row_scores, column_scores = factor_scores(fit.left, fit.right, rank)
+    # The fit of a line with too few entries says nothing about the line.
+    row_scores, column_scores = row_scores * (rows >= rank), column_scores * (columns >= rank)
     facts = Diagnosis(
         shape=entries.shape,
         measured=entries.count,
@@ -51,7 +53,7 @@ def examine(
         rank_estimated=settings.rank is None,
         degrees_of_freedom=freedom,
         determined=not blanks.exist,
-        lacking=max(freedom - entries.count, *deficits, blanks.groups.total - 1, int(blanks.exist)),
+        lacking=max(freedom - _most_fixed(entries, blanks.groups, rank), int(blanks.exist)),
         groups=blanks.groups.total,
         row_groups=blanks.groups.rows,
         column_groups=blanks.groups.columns,
@@ -59,12 +61,32 @@ def examine(
         empty_columns=np.flatnonzero(columns == 0),
         thin_rows=np.flatnonzero((rows > 0) & (rows < rank)),
         thin_columns=np.flatnonzero((columns > 0) & (columns < rank)),
-        coherence=float(max(row_scores.max(), column_scores.max())),
+        coherence=float(max(row_scores.max(), column_scores.max(), 1)),
         coherent_rows=_coherent(row_scores, rank),
         coherent_columns=_coherent(column_scores, rank),
         suspects=suspects,
     )
-    return replace(facts, findings=findings(facts, blanks, table))
+    named_rows = np.r_[np.flatnonzero(rows < rank), facts.coherent_rows, suspects.rows]
+    named_columns = np.r_[np.flatnonzero(columns < rank), facts.coherent_columns, suspects.columns]
+    return replace(
+        facts,
+        findings=findings(facts, blanks, table),
+        row_names={row: table.row_name(row) for row in named_rows.tolist()},
+        column_names={column: table.column_name(column) for column in named_columns.tolist()},
+    )
+
+
+def _most_fixed(entries: LocalEntries, groups: Groups, rank: int) -> int:
+    """An upper bound on the unknowns that the entries fix. Each further cell fixes one at most."""
+
+    def totals(group: Integers, amounts: Integers | Mask) -> Floats:
+        return np.bincount(group + 1, amounts, groups.total + 1)[1:]
+
+    sides = (groups.rows, entries.row_counts), (groups.columns, entries.column_counts)
+    height, width = (totals(group, counts >= rank) for group, counts in sides)
+    in_thin = sum(totals(group, counts * (counts < rank)) for group, counts in sides)
+    ranks = np.minimum(np.minimum(height, width), rank)
+    return int(np.minimum(totals(*sides[0]), ranks * (height + width - ranks) + in_thin).sum())
 
 
 def _coherent(scores: Floats, rank: int) -> Integers:

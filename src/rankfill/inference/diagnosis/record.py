@@ -1,6 +1,6 @@
 """Whether a table's entries can determine it, and what is lacking."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from rankfill.core.wording import counted
@@ -24,7 +24,8 @@ class Diagnosis:
 
     `determined` says that the pattern fixes every cell of a generic matrix of that rank, and
     `lacking` is a lower bound on the further cells that this needs. Thin lines hold entries, but
-    fewer than the rank. Coherent lines have high leverage; the highest comes first.
+    fewer than the rank. Coherent lines have high leverage; the highest comes first. The
+    names are those of the lines that are empty, thin or coherent, or hold a suspect.
     """
 
     shape: tuple[int, int]
@@ -46,6 +47,8 @@ class Diagnosis:
     coherent_columns: Integers
     suspects: Suspects
     findings: tuple[Finding, ...] = ()
+    row_names: dict[int, str] = field(default_factory=dict)
+    column_names: dict[int, str] = field(default_factory=dict)
 
     @property
     def oversampling(self) -> float:

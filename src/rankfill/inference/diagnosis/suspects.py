@@ -21,6 +21,7 @@ _NOMINATED = 6.0  # In robust standard deviations.
 _CONVICTED = 8.0  # In predictive ones. Real tables have far heavier tails than a normal.
 _MOST_SHARE = 0.02
 _SWEEPS = 25
+_SAMPLED = 63
 
 
 class Suspects(NamedTuple):
@@ -39,8 +40,8 @@ NO_SUSPECTS = Suspects(*np.empty((2, 0), np.int32), *np.empty((3, 0)))
 def nominate(entries: LocalEntries, rank: int, settings: Settings) -> Mask:
     """The few entries that a robust fit of about this rank misses by far."""
     scores = _robust_scores(entries, rank, np.random.default_rng(settings.seed))
-    most = max(3, int(_MOST_SHARE * entries.count))
-    nominees = scores > max(_NOMINATED, np.sort(scores)[-most - 1 :][0])
+    most = min(max(5, int(_MOST_SHARE * entries.count)), entries.count - 1)
+    nominees = scores > max(_NOMINATED, np.partition(scores, -most - 1)[-most - 1])
     # A line that lost most of its entries could not speak for those that it lost.
     for lines, counts in (
         (entries.rows, entries.row_counts),
@@ -76,14 +77,18 @@ def _robust_scores(entries: LocalEntries, rank: int, generator: np.random.Genera
     share = entries.count / (entries.shape[0] * entries.shape[1])
     svd = truncated_svd(unit.with_values(unit.values.clip(-3, 3) / share), rank, generator, limit=4)
     right, residuals = svd.balanced()[1], np.abs(unit.values)
-    spread = 1.0
+    spread, settled = 1.0, 0
     for _ in range(_SWEEPS):
         weighted = unit.with_weights(1 / (1 + (residuals / (3 * spread)) ** 2))
         ridge = spread * np.sqrt(entries.count / sum(entries.shape)) / 2
         left = weighted.solve_rows(right, ridge)
         right = weighted.T.solve_rows(left, ridge)
         residuals = np.abs(unit.values - unit.predict(left, right))
-        spread = max(1.5 * float(np.median(residuals)), 0.75 * spread)
+        typical = 1.5 * float(np.median(residuals[:: 1 + len(residuals) // 20_000]))
+        spread, previous = max(typical, 0.75 * spread), spread
+        settled += spread > 0.97 * previous
+        if settled == 3:
+            break
     return residuals / spread
 
 
@@ -97,6 +102,9 @@ def _standardised(entries: LocalEntries) -> Floats:
 
 
 def _column_quantiles(entries: LocalEntries, values: Floats, level: float) -> Floats:
-    counts = entries.column_counts
-    places = np.cumsum(counts) - counts + (level * (counts - 1)).astype(np.int64)
-    return values[np.lexsort((values, entries.columns))[places[entries.columns]]]
+    """Each entry's column's quantile, from evenly spaced entries of that column."""
+    by_column = entries.with_values(values).T
+    starts, counts = by_column.pattern.starts[:-1], by_column.row_counts
+    offsets = (counts[:, None] * (np.arange(_SAMPLED) + 0.5) / _SAMPLED).astype(np.int32)
+    sample = np.sort(by_column.values.take(starts[:, None] + offsets, mode="clip"), axis=1)
+    return sample[entries.columns, int(level * _SAMPLED)]
