@@ -82,6 +82,11 @@ class Completion:
         return self.fit.stop_reason
 
     @property
+    def details(self) -> dict[str, Any]:
+        """The method's own figures, such as a duality gap."""
+        return dict(self.fit.details)
+
+    @property
     def blanks(self) -> Blanks:
         """The cells that have no estimate, and why."""
         return self.estimate.blanks
