@@ -1,73 +1,156 @@
-"""Small nuclear-norm programs of every form, and CVXPY's optimum for them."""
+"""Accuracy and speed of `"nuclear"`: `python -m benchmarks.convex [PART ...]`.
 
+- small: the objective beside CVXPY's, on programs up to 40 by 40.
+- coherent: power-law matrices under leveraged sampling, timed against one dense SVD.
+- large: 10,000 by 10,000 at rank 10, beside rsparse, with peak memory.
+- tables: real tables at the default tolerance; needs `--data FOLDER`.
+"""
+
+import argparse
+import importlib.util
 import math
-from typing import Any
+import statistics
+from functools import partial
+from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from rankfill.core.observations import Observations
+import rankfill as rf
+from benchmarks.harness import THREADS, fresh_process, hardware, peak_megabytes, show, timed
+from benchmarks.peers import Timed, Triplets, installed, rsparse, with_fewest_iterations
+from benchmarks.programs import FORMS, cvxpy_optimum, dense_objective, small_program
+from rankfill.core.leverage import factor_scores
 from rankfill.experiments.planted import planted, uniform_pattern
+from rankfill.sampling.cells import OpenCells
+from rankfill.sampling.draws import draw_weighted
+from rankfill.sampling.weights import summed
 
-FORMS = ("exact", "penalty", "noise")
+ALPHAS = (0.0, 0.3, 0.5, 0.7, 1.0)
+TABLES = ("azure_latency", "birmingham_parking", "fertility", "oboe", "seattle", "trade")
 
 
-def small_program(
-    seed: int, form: str, weighted: bool, side: int = 40
-) -> tuple[Observations, dict[str, Any]]:
-    """Random entries, from far too few to plenty, and the options of `"nuclear"` for them."""
-    generator = np.random.default_rng(seed)
-    rows, columns = (int(size) for size in generator.integers(6, side + 1, 2))
-    truth = planted(
-        (rows, columns), int(generator.integers(1, 5)), generator, generator.choice([0, 0, 0.5, 1])
+def solve(entries: Triplets, **options: object) -> rf.Completion:
+    """The whole call, from triplets to result."""
+    return rf.complete(rf.Observations(*entries), method="nuclear", threads=THREADS, **options)
+
+
+def small(arguments: argparse.Namespace) -> None:
+    if importlib.util.find_spec("cvxpy") is None:
+        print("Skipping CVXPY. To install it: pip install cvxpy")
+        return
+    lines = []
+    for form in FORMS:
+        for weighted in (False, True):
+            differences, converged, ours, theirs = [], 0, 0.0, 0.0
+            for seed in range(arguments.seed, arguments.seed + arguments.trials):
+                data, options = small_program(seed, form, weighted)
+                call = partial(rf.complete, data, method="nuclear", warn=False, **options)
+                seconds, fit = timed(call, 1)
+                peer_seconds, optimum = timed(partial(cvxpy_optimum, data, **options), 1)
+                objective = dense_objective(data, fit.left @ fit.right.T, options)
+                differences.append(abs(objective / optimum - 1))
+                converged += fit.converged
+                ours, theirs = ours + seconds, theirs + peer_seconds
+            lines.append([form, weighted, converged, max(differences), ours, theirs])
+    header = ["form", "weighted", "converged", "worst difference", "seconds", "CVXPY's seconds"]
+    show(f"{arguments.trials} small programs of each form", header, lines)
+
+
+def coherent(arguments: argparse.Namespace, size: int = 500, rank: int = 5) -> None:
+    generator = np.random.default_rng(arguments.seed)
+    table, count = generator.standard_normal((size, size)), round(10 * size * math.log(size))
+    svd_seconds = math.inf
+    for threads in (1, THREADS):  # Whichever is faster for it.
+        with threadpool_limits(threads):
+            svd_seconds = min(svd_seconds, timed(lambda: np.linalg.svd(table))[0])
+    lines = []
+    for alpha in ALPHAS:
+        errors, times = [], []
+        for trial in range(arguments.trials):
+            truth = planted(table.shape, rank, generator, alpha)
+            scores = summed(*factor_scores(truth.left, truth.right))
+            cells = draw_weighted(OpenCells.of(truth.shape), scores, count, generator)
+            entries = Triplets(*cells, truth.measure(*cells), truth.shape)
+            if not trial:
+                solve(entries, tolerance=1e-3)
+            seconds, fit = timed(partial(solve, entries, tolerance=1e-3), 1)
+            errors.append(truth.error(fit.left, fit.right))
+            times.append(seconds / svd_seconds)
+        recovered = sum(error <= 0.01 for error in errors)
+        lines.append([alpha, recovered, max(errors), statistics.median(times), max(times)])
+    show(
+        f"n = {size}, rank {rank}, {count:,} leveraged entries, {arguments.trials} trials; "
+        f"one dense SVD takes {1000 * svd_seconds:.0f} ms",
+        ["alpha", "error ≤ 0.01", "worst error", "median time / SVD", "worst time / SVD"],
+        lines,
     )
-    count = int(rows * columns * generator.uniform(0.15, 0.8))
-    cells = uniform_pattern(truth.shape, count, generator)
-    values = truth.measure(*cells)
-    options: dict[str, Any] = {}
-    if form != "exact":
-        noise = values.std() * 10 ** generator.uniform(-2.5, -0.5)
-        values = values + noise * generator.standard_normal(count)
-        options[form] = noise if form == "noise" else noise * math.sqrt(count / min(truth.shape))
-    if weighted:
-        options["row_weights"] = generator.lognormal(0, 0.7, rows)
-        options["column_weights"] = generator.lognormal(0, 0.7, columns)
-    return Observations(*cells, values, truth.shape), options
 
 
-def cvxpy_optimum(
-    observations: Observations,
-    *,
-    penalty: float | None = None,
-    noise: float | None = None,
-    row_weights: Any = 1.0,
-    column_weights: Any = 1.0,
-    entry_weights: Any = 1.0,
-) -> float:
-    """The optimal objective, from a semidefinite program that shares no code with ours."""
-    import cvxpy
-
-    matrix = cvxpy.Variable(observations.shape)
-    scales = np.outer(row_weights, column_weights) * np.ones(observations.shape)
-    norm = cvxpy.normNuc(cvxpy.multiply(scales, matrix))
-    misses = matrix[observations.rows, observations.columns] - observations.values
-    misses = cvxpy.multiply(np.sqrt(entry_weights), misses)
-    if penalty:
-        objective, constraints = cvxpy.sum_squares(misses) / (2 * penalty) + norm, []
-    elif noise:
-        objective, constraints = norm, [cvxpy.norm(misses) <= noise * math.sqrt(len(observations))]
-    else:
-        objective, constraints = norm, [misses == 0]
-    problem = cvxpy.Problem(cvxpy.Minimize(objective), constraints)
-    return float(problem.solve(cvxpy.SCS, eps=1e-7, max_iters=500_000)) * (penalty or 1.0)
+def measured(entries: Triplets) -> tuple[Timed, float]:
+    """Our timed fit and its relative duality gap."""
+    solve(entries, tolerance=1e-4)
+    seconds, fit = timed(partial(solve, entries, tolerance=1e-4), 3)
+    return Timed(fit.left, fit.right, seconds, peak_megabytes()), fit.fit.details["relative_gap"]
 
 
-def dense_objective(
-    observations: Observations, estimate: Any, options: dict[str, Any], entry_weights: Any = 1.0
-) -> float:
-    """The objective of a dense estimate, by a dense SVD."""
-    scales = np.outer(options.get("row_weights", 1.0), options.get("column_weights", 1.0))
-    norm = float(np.linalg.norm(scales * estimate, "nuc"))
-    if not options.get("penalty"):
-        return norm
-    misses = estimate[observations.rows, observations.columns] - observations.values
-    return float(np.sum(entry_weights * misses**2)) / 2 + options["penalty"] * norm
+def large(arguments: argparse.Namespace, size: int = 10_000, rank: int = 10) -> None:
+    generator = np.random.default_rng(arguments.seed)
+    truth = planted((size, size), rank, generator)
+    cells = uniform_pattern(truth.shape, 150 * size, generator)
+    entries = Triplets(*cells, truth.measure(*cells), truth.shape)
+
+    def error(run: Timed) -> float:
+        return truth.error(run.left, run.right)
+
+    with fresh_process() as call:
+        ours, gap = call(measured, entries)
+    lines = [["nuclear", ours.seconds, error(ours), gap, round(ours.megabytes), 1.0]]
+    if installed("rsparse"):
+        with rsparse(entries, rank) as fit:
+            best = with_fewest_iterations(fit, lambda run: error(run) < 1e-4, repeats=3)
+        if best is not None:
+            name, run = f"rsparse, {best[0]} iterations", best[1]
+            ratio = ours.seconds / run.seconds
+            lines.append([name, run.seconds, error(run), "", round(run.megabytes), ratio])
+    header = ["solver", "seconds", "error", "relative gap", "peak MB", "our time / this"]
+    show(f"n = {size:,}, rank {rank}, 150 entries a row", header, lines)
+
+
+def tables(arguments: argparse.Namespace) -> None:
+    if arguments.data is None:
+        print("Skipping the real tables. To run them, give --data FOLDER.")
+        return
+    lines = []
+    for name in TABLES:
+        data = rf.read(arguments.data / "tables" / f"{name}.csv.gz")
+        kept = np.random.default_rng(arguments.seed).random(len(data)) < 0.5
+        entries = Triplets(data.rows[kept], data.columns[kept], data.values[kept], data.shape)
+        line = [name, "{} by {}".format(*data.shape)]
+        for options in ({}, {"penalty": "auto"}):
+            seconds, fit = timed(partial(solve, entries, warn=False, **options), 1)
+            line += [fit.rank, fit.fit.details["relative_gap"], seconds]
+        lines.append(line)
+    header = ["table", "shape", "exact: rank", "gap", "seconds", "auto: rank", "gap", "seconds"]
+    show("Half of each table's known cells", header, lines)
+
+
+PARTS = {part.__name__: part for part in (small, coherent, large, tables)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="|".join(PARTS))
+    parser.add_argument("--data", type=Path)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--trials", type=int, default=20)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"there is no part {min(unknown)!r}")
+    print(hardware(), f"{THREADS} threads\n", sep=", ")
+    for name in arguments.parts or PARTS:
+        PARTS[name](arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from benchmarks.convex import FORMS, cvxpy_optimum, dense_objective, small_program
+from benchmarks.programs import FORMS, cvxpy_optimum, dense_objective, small_program
 from rankfill.core.errors import InputError
 from rankfill.core.fit import StopReason
 from rankfill.core.observations import Observations

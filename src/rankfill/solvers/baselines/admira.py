@@ -43,10 +43,11 @@ def _steps(entries: LocalEntries, rank: int, generator: np.random.Generator) -> 
         grams, sums = entries.normal_equations(right)
         normal = np.einsum("ik,ikl,il->kl", left, grams, left)
         weights = np.linalg.lstsq(normal, np.einsum("ik,ik->k", left, sums), rcond=1e-13)[0]
-        estimate = factor_svd(left * weights, right).truncated(rank)
+        previous, estimate = estimate, factor_svd(left * weights, right).truncated(rank)
 
         residual = entries.values - entries.predict(*estimate.balanced())
         before, misfit = misfit, float(np.linalg.norm(residual)) / math.sqrt(entries.count)
-        yield Step(estimate, min(misfit, abs(1 - misfit / before)))
-        if misfit > before:  # The paper stops when the misfit no longer falls.
+        if misfit > before:  # The paper's own rule: it is done when the misfit no longer falls.
+            yield Step(previous, 0.0)
             return
+        yield Step(estimate, min(misfit, 1 - misfit / before))

@@ -52,7 +52,7 @@ def _steps(entries: LocalEntries, settings: Settings, tolerance: float) -> Itera
     final = penalty * tolerance / 100
     while True:
         penalty = max(penalty * _SHRINK, final)
-        last, length, violations = penalty == final, math.inf, 0
+        last, length, violations, tried = penalty == final, math.inf, 0, 0
         for _ in range(500 if last else patience):
             previous = estimate
             basis, values, image = _sampled_svd(entries, estimate, step, samples, sought, generator)
@@ -71,6 +71,10 @@ def _steps(entries: LocalEntries, settings: Settings, tolerance: float) -> Itera
             sought = min(max(1, int(leading) + extra), most)
 
             change = length / max(float(np.linalg.norm(previous.values)), 1.0) / (step * share)
+            # With every column drawn no step is ever too long, so look one further before stopping.
+            if change <= tolerance and samples == columns and tried <= leading < most:
+                change, sought = math.inf, int(leading) + 1
+                tried = sought
             yield Step(estimate, change if last else math.inf)
             if change <= tolerance:
                 break

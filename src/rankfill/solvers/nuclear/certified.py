@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,7 @@ class Iterate:
     sweep: Sweep
     seed: int
     tolerance: float
+    proved: float | None = None  # A lower bound that is known already, in the program's units.
 
     @property
     def rank(self) -> int:
@@ -76,6 +77,17 @@ class Iterate:
         """The gap if the sweep's own estimate of ‖Y‖₂ is right. It is cheap, and no proof."""
         return self._gap(self.program.lower_bound(self.sweep.dual, self.sweep.dual_norm))
 
+    def pruned(self) -> "Iterate":
+        """Without its negligible components, provided that the gap still meets the tolerance."""
+        estimate = self.sweep.estimate
+        rank = int((estimate.values > self.tolerance * self._norm / max(self.rank, 1)).sum())
+        if rank == self.rank:
+            return self
+        estimate = estimate.truncated(rank)
+        sweep = replace(self.sweep, estimate=estimate, residual=self.program.residual(estimate))
+        leaner = replace(self, sweep=sweep, proved=self._lower)
+        return leaner if leaner.gap <= self.tolerance else self
+
     @cached_property
     def _factors(self) -> tuple[Floats, Floats]:
         return self.program.to_data(self.sweep.estimate)
@@ -96,6 +108,8 @@ class Iterate:
 
     @cached_property
     def _lower(self) -> float:
+        if self.proved is not None:
+            return self.proved
         estimate, frontier, dual = self.sweep.estimate, self.sweep.frontier, self.sweep.dual
         norm = spectral_bound(
             self.program.entries.with_values(dual),

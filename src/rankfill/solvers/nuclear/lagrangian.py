@@ -43,7 +43,6 @@ def sweeps(
     entries, penalty = program.entries, program.penalty
     ones = entries.with_values(np.ones(entries.count))
     max_rank = min(max_rank, *entries.shape)
-    share = entries.count / math.prod(entries.shape)
     frontier = truncated_svd(entries, _FRONTIER, generator, limit=2)
     scale = float(frontier.values[0])
     if start is None or not len(start.values):
@@ -67,10 +66,12 @@ def sweeps(
         yield Sweep(estimate, residual, dual, frontier, dual_norm, penalty, pace.ridge)
 
         # Sweeps change a small component only in proportion to its size, so give it its due now.
-        due = pace.ridge * (pulls - 1) / share
+        due = _due(estimate, pace.ridge * (pulls - 1), ones)
         kept = estimate.values + _DROP * due > 0
         lift = np.sqrt(np.maximum(1, due / estimate.values))[kept] if pace.vigour == 1 else 1.0
-        new = _newcomers(frontier, ones, pace.ridge, share, max_rank - int(kept.sum()))
+        new = frontier.truncated(min(int((frontier.values > 1).sum()), max_rank - int(kept.sum())))
+        unborn = new._replace(values=np.zeros_like(new.values))
+        new = new._replace(values=_due(unborn, pace.ridge * (new.values - 1), ones))
         momentum = pace.momentum(penalty)
         carried = extrapolated(estimate, previous, momentum)
 
@@ -102,13 +103,19 @@ def sweeps(
         multiplier += pace.multiplier_step(momentum) * (dual - multiplier)
 
 
-def _newcomers(frontier: Svd, ones: Entries, ridge: float, share: float, room: int) -> Svd:
-    """The components that Y asks for, each at the size that would be best for it alone."""
-    new = frontier.truncated(min(int((frontier.values > 1).sum()), room))
-    if not len(new.values):
-        return new
-    curvature = np.einsum("ik,ik->k", new.left**2, ones.times(new.right**2))
-    return new._replace(values=ridge * (new.values - 1) / np.maximum(curvature, share))
+def _due(components: Svd, slopes: Floats, ones: Entries) -> Floats:
+    """The change in each component's size that would be best for it alone.
+
+    The curvature is the observed share of the cells, or more for a component that lies on observed
+    ones. That is measured only where the change would exceed the size.
+    """
+    u, values, v = components
+    share = ones.count / math.prod(ones.shape)
+    curvature = np.full(len(values), share)
+    if (large := np.abs(slopes) > share * values).any():
+        measured = np.einsum("ik,ik->k", u[:, large] ** 2, ones.times(v[:, large] ** 2))
+        curvature[large] = np.maximum(measured, share)
+    return slopes / curvature
 
 
 def _advanced(frontier: Svd, matrix: Entries, estimate: Svd, generator: np.random.Generator) -> Svd:

@@ -29,7 +29,8 @@ def solve(entries: LocalEntries, settings: Settings) -> Fit:
     outcome = iterate(
         steps(entries, settings), settings, stage="nuclear", tolerance=tolerance, limit=_SWEEPS
     )
-    last, gap = outcome.state, outcome.state.gap
+    last = outcome.state.pruned()
+    gap = last.gap
     penalty = last.sweep.penalty * last.program.penalty_unit
     details = {
         "objective": last.objective,

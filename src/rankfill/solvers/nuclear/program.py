@@ -90,9 +90,10 @@ class Program:
         return math.sqrt(self.inner(values, values))
 
     def nuclear_bound(self, values: Floats) -> float:
-        """At least the nuclear norm of the matrix with these values: each row has rank one."""
+        """At least the nuclear norm of the matrix with these values: each line has rank one."""
         matrix = LocalEntries(self.entries.pattern, values)
-        return min(float(np.sqrt(side.row_squares()).sum()) for side in (matrix, matrix.T))
+        wide = matrix if matrix.shape[0] <= matrix.shape[1] else matrix.T
+        return float(np.sqrt(wide.row_squares()).sum())
 
     def value(self, norm: float, residual: Floats) -> float:
         """The objective at an estimate with this nuclear norm and residual M − X."""
