@@ -4,6 +4,7 @@ It reaches the entries through `Entries` alone, so it runs unchanged on a cluste
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,10 +13,11 @@ from rankfill.core.fit import Fit
 from rankfill.core.settings import Settings
 from rankfill.core.svd import factor_svd
 from rankfill.core.uncertainty import Uncertainty
-from rankfill.kernels.arrays import Floats
+from rankfill.kernels.arrays import Floats, Integers
 from rankfill.kernels.entries import Entries
 from rankfill.solvers.regularised.model import Data, Model, flat, swept
 from rankfill.solvers.regularised.search import SETTLED, Search, Trial
+from rankfill.solvers.regularised.side import Side
 from rankfill.solvers.regularised.units import Units, common_units
 from rankfill.validation.calibration import HeldOut, calibrate
 from rankfill.validation.trials import untried_uncertainty
@@ -89,20 +91,31 @@ class _Run:
         back = 1 / (row_scales[cells.rows] * column_scales[cells.columns])
         predictions = (back * search.predicted(trial.model) for trial in (best, self.effects))
         errors = HeldOut(cells.rows, cells.columns, back * cells.values, *predictions)
-        hints = _line_hints(best.model, row_scales, column_scales)
-        return calibrate(errors, self.entries, left, right, line_hints=hints)
+        model = best.model
+        rows, columns = (
+            _log_errors(model.rows, model.columns),
+            _log_errors(model.columns, model.rows),
+        )
+        hints = [
+            (rows - np.log(row_scales), 0 * columns),
+            (0 * rows, columns - np.log(column_scales)),
+        ]
+        found = calibrate(errors, self.entries, left, right, line_hints=hints)
+        # No held-out cell speaks for lines thinner than theirs, so there the model is believed.
+        return replace(
+            found,
+            row_spreads=found.row_spreads + _beyond(rows, cells.rows),
+            column_spreads=found.column_spreads + _beyond(columns, cells.columns),
+        )
 
 
-def _line_hints(
-    model: Model, row_scales: Floats, column_scales: Floats
-) -> list[tuple[Floats, Floats]]:
-    """The log of the error that the model expects in each row, and in each column."""
-    rows, columns = (
-        np.log(own.doubts + other.shares @ other.doubts + other.noise / own.precisions) / 2
-        for own, other in ((model.rows, model.columns), (model.columns, model.rows))
-    )
-    rows, columns = rows - np.log(row_scales), columns - np.log(column_scales)
-    return [(rows, 0 * columns), (0 * rows, columns)]
+def _log_errors(own: Side, other: Side) -> Floats:
+    """The log of the error that the model expects in each line of one side."""
+    return np.log(own.doubts + other.shares @ other.doubts + other.noise / own.precisions) / 2
+
+
+def _beyond(logs: Floats, tried: Integers) -> Floats:
+    return np.maximum(logs - logs[tried].max(), 0)
 
 
 def _start(settings: Settings, units: Units) -> Floats | None:

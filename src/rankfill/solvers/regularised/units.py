@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankfill.core.scaling import in_own_unit
+from rankfill.core.scaling import equilibrating_factors, in_own_unit
 from rankfill.kernels.arrays import Floats, Mask
 from rankfill.kernels.entries import Entries
 from rankfill.solvers.regularised.model import Data
@@ -19,7 +19,7 @@ _RARE = 0.005  # Of the entries: so few in narrow lines are chance, as with a us
 class Units:
     """Entries times `row_scales[i] * column_scales[j]`, where each line has a known centre.
 
-    One side's scales are all alike, and its centres 0. `variance` is what the centres leave.
+    One side's centres are 0. `variance` is what the centres leave.
     """
 
     data: Data
@@ -31,11 +31,22 @@ class Units:
 
 
 def common_units(entries: Entries) -> Units:
-    """Standardise the rows or the columns if they are in different units, and else neither."""
+    """Standardise the rows, the columns or both where they are in different units."""
     entries, unit = in_own_unit(entries)
-    data = Data.of(entries)
+    whole = Data.of(entries)
+    units = _one_sided(whole)
+    if units.data is not whole and _one_sided(units.data).data is not units.data:
+        rows, columns = equilibrating_factors(entries)
+        units = _one_sided(_scaled(whole, rows, columns))
+        rows, columns = rows * units.row_scales, columns * units.column_scales
+        units = replace(units, row_scales=rows, column_scales=columns)
+    return replace(units, row_scales=units.row_scales / unit)
+
+
+def _one_sided(data: Data) -> Units:
+    """Standardise the side whose lines differ more, if they differ enough."""
     by_row, by_column = _moments(data.rows), _moments(data.columns)
-    height, width = entries.shape
+    height, width = data.rows.entries.shape
     if by_row.misfit() < by_column.misfit():
         row_scales, row_centres, variance = by_row.standard()
         column_scales, column_centres = np.ones(width), np.zeros(width)
@@ -43,9 +54,13 @@ def common_units(entries: Entries) -> Units:
         column_scales, column_centres, variance = by_column.standard()
         row_scales, row_centres = np.ones(height), np.zeros(height)
     if (row_scales != 1).any() or (column_scales != 1).any():
-        entries = entries.scaled(row_scales, column_scales)
-        data = Data(replace(data.rows, entries=entries), replace(data.columns, entries=entries.T))
-    return Units(data, row_scales / unit, column_scales, row_centres, column_centres, variance)
+        data = _scaled(data, row_scales, column_scales)
+    return Units(data, row_scales, column_scales, row_centres, column_centres, variance)
+
+
+def _scaled(data: Data, rows: Floats, columns: Floats) -> Data:
+    entries = data.rows.entries.scaled(rows, columns)
+    return Data(replace(data.rows, entries=entries), replace(data.columns, entries=entries.T))
 
 
 @dataclass(frozen=True)
