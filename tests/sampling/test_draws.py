@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from rankfill import InputError
 from rankfill.sampling import cells as cells_module
 from rankfill.sampling import draws
 from rankfill.sampling.cells import OpenCells
@@ -149,3 +150,29 @@ def test_theorem_2_draws_have_the_stated_probabilities(generator):
     assert (np.abs(trials.mean(axis=0) - chances) <= 4 * spread / np.sqrt(1000)).all()
     # Independent cells: the count varies as much as the cells do together.
     assert trials.sum(axis=(1, 2)).var() == pytest.approx((spread**2).sum(), rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (([1, 1], [[1, 1]], 1, 0.1), "shapes"),
+        (([], [1], 1, 0.1), "shapes"),
+        (([1, np.nan], [1, 1], 1, 0.1), "finite"),
+        (([1, 1], [1, 1], 3, 0.1), "from 1 to 2"),
+        (([1, 1], [1, 1], 1, -1), "above 0"),
+    ],
+)
+def test_theorem_2_draws_refuse_bad_input_by_cause(arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        draw_leveraged(*arguments)
+
+
+def test_weights_over_many_orders_of_magnitude_do_not_form_the_grid(generator, monkeypatch):
+    monkeypatch.setattr(draws, "_race_all", lambda *_: pytest.fail("every cell was formed"))
+    size = 100_000
+    sizes = np.full(size, 1e-60)
+    sizes[:400] = np.geomspace(1, 1e-50, 400)
+    weights = magnitude(np.sqrt(sizes)[:, None], np.sqrt(sizes)[:, None], 2)
+    rows, columns = draw_weighted(OpenCells.of((size, size)), weights, 50_000, generator)
+    assert len(rows) == 50_000
+    assert np.mean((rows < 400) & (columns < 400)) > 0.99

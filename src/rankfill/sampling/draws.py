@@ -11,7 +11,7 @@ from rankfill.kernels.arrays import Floats, Integers
 from rankfill.sampling.cells import BLOCK_CELLS, Cells, OpenCells, joined
 from rankfill.sampling.weights import Weights, summed, theorem_probabilities
 
-_OCTAVES = 48
+_OCTAVES = 256  # Squared rows of a spiky matrix's singular vectors span well over 100.
 
 
 def draw_uniform(cells: OpenCells, count: int, generator: np.random.Generator) -> Cells:
@@ -56,11 +56,12 @@ def draw_independent(
 
 
 def draw_leveraged(
-    mu: Floats, nu: Floats, rank: int, constant: float, generator: np.random.Generator
+    mu: Floats, nu: Floats, rank: int, constant: float, seed: int | np.random.Generator = 0
 ) -> Cells:
     """Theorem 2's independent draws from the leverage scores, with c₀ = `constant`."""
     probabilities = theorem_probabilities(mu, nu, rank, constant)
-    return draw_independent(OpenCells.of((len(mu), len(nu))), probabilities, generator)
+    grid = OpenCells.of((len(mu), len(nu)))
+    return draw_independent(grid, probabilities, np.random.default_rng(seed))
 
 
 def pick(weights: Floats, count: int, generator: np.random.Generator) -> Integers:
@@ -119,9 +120,12 @@ class _Tiles:
         if 2 * effort >= self.areas[live].sum():
             return live.astype(float), np.inf
         spell = effort / float((self.areas * self.bounds).sum())
-        while (self.areas * (chances := -np.expm1(-spell * self.bounds))).sum() < 0.9 * effort:
-            spell *= 1.25
-        return chances, spell
+        while True:
+            chances = -np.expm1(-spell * self.bounds)
+            ringing = float((self.areas * chances).sum())
+            if ringing >= 0.9 * effort:
+                return chances, spell
+            spell *= max(1.25, effort / ringing)
 
     def candidates(
         self, chances: Floats, generator: np.random.Generator
@@ -140,7 +144,7 @@ class _Tiles:
 def _octaves(sizes: Floats) -> tuple[list[Integers], Floats]:
     """Positions grouped by the power of two of their size, and each group's largest size."""
     depth = np.frexp(sizes.max())[1] - np.frexp(sizes)[1]
-    depth = np.where(sizes > 0, depth.clip(max=_OCTAVES), _OCTAVES + 1).astype(np.int8)
+    depth = np.where(sizes > 0, depth.clip(max=_OCTAVES), _OCTAVES + 1).astype(np.int16)
     order = np.argsort(depth, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(depth[order])) + 1)
     return groups, np.array([sizes[group].max() for group in groups], float)

@@ -13,12 +13,11 @@ import numpy as np
 from rankfill.core.errors import InputError
 from rankfill.core.leverage import significant, svd_scores
 from rankfill.core.svd import Svd, truncated_svd
-from rankfill.kernels.arrays import Floats
 from rankfill.kernels.local import LocalEntries
 from rankfill.sampling.cells import Cells
 from rankfill.sampling.draws import draw_uniform, draw_weighted
 from rankfill.sampling.survey import BUDGET_SPENT, NOTHING_LEFT, Ending, Survey
-from rankfill.sampling.weights import Weights, magnitude, summed
+from rankfill.sampling.weights import Weights, checked_scores, magnitude, summed
 
 Generator = np.random.Generator
 
@@ -30,7 +29,9 @@ def uniform(survey: Survey, generator: Generator) -> Ending:
 
 def leveraged(survey: Survey, generator: Generator, *, scores: Any) -> Ending:
     """In proportion to μᵢ + νⱼ, for known leverage `scores` (μ, ν)."""
-    return _finish(survey, summed(*_checked_scores(scores, survey.shape)), generator)
+    mu, nu = checked_scores(scores, survey.shape)
+    largest = max(mu.max(), nu.max())
+    return _finish(survey, summed(mu / largest, nu / largest), generator)
 
 
 def two_phase(survey: Survey, generator: Generator, *, rank: int, beta: float = 2 / 3) -> Ending:
@@ -134,17 +135,3 @@ def _spend(survey: Survey, cells: Cells, rounds: int) -> None:
     if parts := min(rounds, len(cells[0])):
         for rows, columns in zip(*(np.array_split(side, parts) for side in cells), strict=True):
             survey.measure(rows, columns)
-
-
-def _checked_scores(scores: Any, shape: tuple[int, int]) -> tuple[Floats, Floats]:
-    wanted = f"scores must be (mu, nu), with {shape[0]} and {shape[1]} numbers"
-    try:
-        mu, nu = (np.asarray(side, float) for side in scores)
-    except (TypeError, ValueError):
-        raise InputError(f"{wanted}, as rankfill.leverage_scores gives them") from None
-    if (mu.shape, nu.shape) != ((shape[0],), (shape[1],)):
-        raise InputError(f"{wanted}, but their shapes are {mu.shape} and {nu.shape}")
-    both = np.append(mu, nu)
-    if not (np.isfinite(both).all() and both.min() >= 0 and both.max() > 0):
-        raise InputError(f"{wanted} that are finite, not negative and not all zero")
-    return mu / both.max(), nu / both.max()

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 
+from rankfill.core.errors import InputError
 from rankfill.core.svd import factor_svd
 from rankfill.kernels.arrays import Floats, Integers
 from rankfill.kernels.products import predict
@@ -54,6 +57,27 @@ def magnitude(left: Floats, right: Floats, power: float) -> Weights:
 
 def theorem_probabilities(mu: Floats, nu: Floats, rank: int, constant: float) -> Weights:
     """The least probabilities that Theorem 2 asks for (equation 3), with c₀ = `constant`."""
+    mu, nu = checked_scores((mu, nu))
+    if not (isinstance(rank, Integral) and 1 <= rank <= min(len(mu), len(nu))):
+        raise InputError(f"the rank must be from 1 to {min(len(mu), len(nu))}, not {rank!r}")
+    if not (isinstance(constant, Real) and 0 < constant < np.inf):
+        raise InputError(f"the constant c₀ must be a finite number above 0, not {constant!r}")
     side = float(min(len(mu), len(nu)))
     scale = constant * rank * np.log(len(mu) + len(nu)) ** 2 / side
     return Weights(mu, nu, lambda row, column: np.clip(scale * (row + column), side**-10, 1.0))
+
+
+def checked_scores(scores: Any, shape: tuple[int, int] | None = None) -> tuple[Floats, Floats]:
+    """A caller's leverage scores (μ, ν), for a table of this shape if one is given."""
+    counts = f"{shape[0]} and {shape[1]}" if shape else "two lists of"
+    wanted = f"scores must be (mu, nu), with {counts} numbers"
+    try:
+        mu, nu = (np.asarray(side, float) for side in scores)
+    except (TypeError, ValueError):
+        raise InputError(f"{wanted}, as rankfill.leverage_scores gives them") from None
+    if [mu.shape, nu.shape] != [(size or 1,) for size in shape or (mu.size, nu.size)]:
+        raise InputError(f"{wanted}, but their shapes are {mu.shape} and {nu.shape}")
+    both = np.append(mu, nu)
+    if not (np.isfinite(both).all() and both.min() >= 0 and both.max() > 0):
+        raise InputError(f"{wanted} that are finite, not negative and not all zero")
+    return mu, nu
