@@ -57,7 +57,7 @@ def _label_columns(fitted: Observations, frame: Any, axis: int) -> list[Any] | N
     view, titles = Frame(frame), {column.title for column in fitted.labels.label_columns}
     known = () if axis or fitted.column_labels is None else fitted.column_labels
     values = set(map(label_text, known))
-    words = view.sample().words.any(axis=0)
+    words = np.count_nonzero(view.sample().words, axis=0).tolist()
     return [
         name
         for name, title, wordy in zip(view.names, view.titles, words, strict=True)

@@ -50,7 +50,7 @@ class AbsentEntries(Entries):
     def __init__(self, shape: tuple[int, int]) -> None:
         self.shape = shape
 
-    def _refuse(self, *_: Any) -> NoReturn:
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise InputError(
             "this needs the measured cells, and a model that was fitted on a cluster is saved "
             "without them; use predict or at, or complete the table again with start= this model"

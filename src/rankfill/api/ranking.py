@@ -40,7 +40,7 @@ def top_cells(
 
         return over_strips(best_of, estimate, rows, fallback)
 
-    found = [(rows[:0], rows[:0], np.empty(0))]
+    found: list[Cells] = [(rows[:0], rows[:0], np.empty(0))]
     if isinstance(table, DistantObservations):
         blocks = (np.cumsum(table.held.row_counts) // _FETCHED_ENTRIES)[rows]
         for part in filter(len, np.split(rows, np.flatnonzero(np.diff(blocks)) + 1)):

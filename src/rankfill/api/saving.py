@@ -1,6 +1,6 @@
 """A problem and its fit as the record of a saved model, and back."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from typing import Any
 
 import numpy as np
@@ -75,7 +75,7 @@ def _fit(record: dict[str, Any]) -> Fit:
         raise ValueError("its factors differ in width")
     uncertainty = record["uncertainty"] and Uncertainty(**record["uncertainty"])
     reason, notes = StopReason(record["stop_reason"]), tuple(record["notes"])
-    return Fit(**record | {"stop_reason": reason, "notes": notes, "uncertainty": uncertainty})
+    return replace(Fit(**record), stop_reason=reason, notes=notes, uncertainty=uncertainty)
 
 
 def _table(record: dict[str, Any], shape: tuple[int, int], labels: Labels) -> Observations:
@@ -92,4 +92,4 @@ def _table(record: dict[str, Any], shape: tuple[int, int], labels: Labels) -> Ob
 
 def _blanks(record: dict[str, Any]) -> Blanks:
     slack = record["slack"] and Slack(**record["slack"])
-    return Blanks(**record | {"groups": Groups(*record["groups"]), "slack": slack})
+    return Blanks(Groups(*record["groups"]), record["rank"], slack, record["measured"])

@@ -69,8 +69,8 @@ def reach(entries: Entries, seed: Mask, needs: Integers) -> Mask:
 
 def row_sums(entries: Entries, values: Floats) -> Floats:
     """Each row's sum of one value a column, over its entries, which must have no weights."""
-    ones = (np.ones((size, 1)) for size in entries.shape)
-    return entries.model_times(*ones, values[:, None])[:, 0]
+    left, right = (np.ones((size, 1)) for size in entries.shape)
+    return entries.model_times(left, right, values[:, None])[:, 0]
 
 
 def cells_of(entries: Entries, nodes: Mask) -> Integers:

@@ -53,9 +53,11 @@ def mirrored(table: Observations) -> Observations:
 def differing_pairs(table: Observations) -> int:
     """The number of mirrored pairs that were given with two different values."""
     given, flipped = table.entries(), table.entries().T
-    keys = (side.rows * np.int64(table.shape[1]) + side.columns for side in (given, flipped))
-    _, here, there = np.intersect1d(*keys, assume_unique=True, return_indices=True)
-    return np.count_nonzero(given.values[here] != flipped.values[there]) // 2
+    ours, theirs = (
+        side.rows * np.int64(table.shape[1]) + side.columns for side in (given, flipped)
+    )
+    _, here, there = np.intersect1d(ours, theirs, assume_unique=True, return_indices=True)
+    return int(np.count_nonzero(given.values[here] != flipped.values[there])) // 2
 
 
 def symmetric_factors(left: Floats, right: Floats) -> tuple[Floats, Floats]:

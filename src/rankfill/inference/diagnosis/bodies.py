@@ -125,7 +125,7 @@ def _full_block(entries: LocalEntries, rank: int) -> Mask:
         if counts[best] < rank or block[height + best]:
             return np.zeros_like(block)
         block[height + best] = True
-        rows = np.intersect1d(rows, cells_in_rows(by_column, best[None])[1], assume_unique=True)
+        rows = rows[np.isin(rows, cells_in_rows(by_column, np.array([best]))[1], kind="table")]
         counts = np.bincount(cells_in_rows(entries.pattern, rows)[1], minlength=width)
     block[rows] = True
     return block

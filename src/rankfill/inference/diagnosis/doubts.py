@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rankfill.core.fit import Fit
+from rankfill.core.svd import factor_svd
 from rankfill.inference.diagnosis.blanks import Blanks, find_blanks
 from rankfill.kernels.entries import Entries
 
@@ -32,8 +33,6 @@ def find_doubts(entries: Entries, fit: Fit) -> Doubts | None:
         rows, columns = map(np.zeros_like, (slack.loose_rows, slack.loose_columns))
         cells = replace(cells, slack=replace(slack, loose_rows=rows, loose_columns=columns))
     # A chain of entries fixes the row and column effects. The rest is as good as drawn afresh.
-    left, right = (
-        np.linalg.qr(side - side.mean(axis=0), mode="r") for side in (fit.left, fit.right)
-    )
-    size = math.hypot(*(left @ right.T).ravel()) / math.sqrt(math.prod(entries.shape))
+    values = factor_svd(fit.left - fit.left.mean(axis=0), fit.right - fit.right.mean(axis=0)).values
+    size = math.hypot(*values) / math.sqrt(math.prod(entries.shape))
     return Doubts(cells, math.sqrt(2) * size) if size > 1e-7 * entries.typical_size else None

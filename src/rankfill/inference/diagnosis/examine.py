@@ -1,6 +1,7 @@
 """Gathering the facts of a diagnosis."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -79,7 +80,7 @@ def examine(
 def _most_fixed(entries: LocalEntries, groups: Groups, rank: int) -> int:
     """An upper bound on the unknowns that the entries fix. Each further cell fixes one at most."""
 
-    def totals(group: Integers, amounts: Integers | Mask) -> Floats:
+    def totals(group: Integers, amounts: Integers | Mask) -> Any:
         return np.bincount(group + 1, amounts, groups.total + 1)[1:]
 
     sides = (groups.rows, entries.row_counts), (groups.columns, entries.column_counts)

@@ -55,7 +55,7 @@ def _problems(facts: Diagnosis, blanks: Blanks, table: Observations) -> Iterator
             f"Measure at least {counted(facts.lacking, 'more cell')}, or lower the rank.",
         )
     elif (slack := blanks.slack) is not None:
-        rows, columns = slack.flexing() if slack.flexes and facts.groups == 1 else ((), ())
+        flexing = lines(table, *slack.flexing()) if slack.flexes and facts.groups == 1 else ""
         hanging_rows, hanging_columns = (
             np.setdiff1d(np.flatnonzero(loose), np.concatenate(known))
             for loose, *known in (
@@ -63,7 +63,7 @@ def _problems(facts: Diagnosis, blanks: Blanks, table: Observations) -> Iterator
                 (slack.loose_columns, facts.empty_columns, facts.thin_columns),
             )
         )
-        if weak := lines(table, rows, columns) or lines(table, hanging_rows, hanging_columns):
+        if weak := flexing or lines(table, hanging_rows, hanging_columns):
             yield Finding(
                 "joints",
                 "problem",

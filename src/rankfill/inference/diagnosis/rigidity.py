@@ -152,7 +152,8 @@ def _flex(factors: Floats, motion: Floats, height: int) -> Flex:
 
 
 def _row_lengths(left: Floats, right: Floats) -> Floats:
-    return np.linalg.norm(left @ np.linalg.qr(right, mode="r").T, axis=1)
+    """The length of each row of `left @ right.T`, accurate even where it is next to zero."""
+    return np.linalg.norm(left @ np.transpose(np.linalg.qr(right, mode="r")), axis=1)
 
 
 def _moved(left: Floats, right: Floats) -> Integers:

@@ -21,7 +21,7 @@ _NOMINATED = 6.0  # In robust standard deviations.
 _CONVICTED = 8.0  # In predictive ones. Real tables have far heavier tails than a normal.
 _MOST_SHARE = 0.02
 _SWEEPS = 25
-_SAMPLED = 63
+_SAMPLED = 41
 
 
 class Suspects(NamedTuple):
@@ -67,7 +67,8 @@ def judge(entries: LocalEntries, nominees: Mask, settings: Settings) -> tuple[Su
     expected = predict(fit.left, fit.right, rows, columns)
     scores = np.abs(measured - expected) / np.sqrt(predictive_variance(fit, others, rows, columns))
     worst = np.argsort(-scores)[: np.count_nonzero(scores > _CONVICTED)]
-    return Suspects(*(part[worst] for part in (rows, columns, measured, expected, scores))), fit
+    cells = rows[worst], columns[worst]
+    return Suspects(*cells, measured[worst], expected[worst], scores[worst]), fit
 
 
 def _robust_scores(entries: LocalEntries, rank: int, generator: np.random.Generator) -> Floats:
@@ -89,22 +90,23 @@ def _robust_scores(entries: LocalEntries, rank: int, generator: np.random.Genera
         settled += spread > 0.97 * previous
         if settled == 3:
             break
-    return residuals / spread
+    # A line that is noisier than the rest, or that the fit has lost, is judged by its own misses.
+    misses = unit.with_values(residuals)
+    by_row, by_column = _quantiles(misses, 0.6)[unit.rows], _quantiles(misses.T, 0.6)[unit.columns]
+    return residuals / np.maximum(np.maximum(by_row, by_column), spread)
 
 
 def _standardised(entries: LocalEntries) -> Floats:
     """The values less their column's median, over its median deviation."""
     values = entries.values / np.float64(entries.typical_size)
-    centred = values - _column_quantiles(entries, values, 0.5)
-    sizes = _column_quantiles(entries, np.abs(centred), 0.7)
+    centred = values - _quantiles(entries.with_values(values).T, 0.5)[entries.columns]
+    sizes = _quantiles(entries.with_values(np.abs(centred)).T, 0.7)[entries.columns]
     usual = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
     return centred / np.where(sizes > 0, sizes, usual)
 
 
-def _column_quantiles(entries: LocalEntries, values: Floats, level: float) -> Floats:
-    """Each entry's column's quantile, from evenly spaced entries of that column."""
-    by_column = entries.with_values(values).T
-    starts, counts = by_column.pattern.starts[:-1], by_column.row_counts
-    offsets = (counts[:, None] * (np.arange(_SAMPLED) + 0.5) / _SAMPLED).astype(np.int32)
-    sample = np.sort(by_column.values.take(starts[:, None] + offsets, mode="clip"), axis=1)
-    return sample[entries.columns, int(level * _SAMPLED)]
+def _quantiles(entries: LocalEntries, level: float) -> Floats:
+    """Each row's quantile, from evenly spaced entries of it. An empty row's means nothing."""
+    offsets = entries.row_counts[:, None] * (np.arange(_SAMPLED) + 0.5) / _SAMPLED
+    places = entries.pattern.starts[:-1, None] + offsets.astype(np.int32)
+    return np.sort(entries.values.take(places, mode="clip"), axis=1)[:, int(level * _SAMPLED)]
