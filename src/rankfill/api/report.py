@@ -13,13 +13,14 @@ from rankfill.core.svd import Svd, factor_svd
 from rankfill.files.atomic import PathLike, check_outputs
 from rankfill.kernels.arrays import Floats, Integers
 from rankfill.report import verdict
-from rankfill.report.records import Evidence, HeldOut, Leaders, Report, Window
+from rankfill.report.records import Evidence, HeldOut, Leaders, Report, Spectrum, Window
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # These bound a page's size and the time to draw it, whatever the table's size.
-WINDOW_CELLS, WINDOW_SIDE = 16_000, 400
+WINDOW_CELLS, WINDOW_SIDE = 30_000, 400
+_QUICK_TO_REFIT = 500_000  # Measured cells.
 _POINTS, _COMPONENTS, _LEADERS = 3000, 40, 10
 
 
@@ -45,10 +46,16 @@ def report_of(completion: Completion, title: str) -> Report:
         _window(completion),
         _intervals(completion),
         _held_out(completion),
-        svd.values[:_COMPONENTS],
+        _spectrum(completion, svd),
         _leverage(completion, svd),
     )
-    diagnosis, facts = diagnose(completion), completion.summary()
+    facts = completion.summary()
+    notes = [*facts["warnings"], *facts["notes"]]
+    if facts["measured"] <= _QUICK_TO_REFIT:
+        diagnosis = diagnose(completion)
+    else:
+        diagnosis = diagnose(completion, max(completion.rank, 1), suspects=False)
+        notes.append("A table this large is not searched for wrong cells; rankfill check does.")
     problems = sum(finding.severity == "problem" for finding in diagnosis.findings)
     return Report(
         title,
@@ -57,7 +64,7 @@ def report_of(completion: Completion, title: str) -> Report:
         evidence,
         diagnosis.verdict,
         diagnosis.findings,
-        [note[:1].upper() + note[1:] for note in (*facts["warnings"], *facts["notes"])],
+        [note[:1].upper() + note[1:] for note in notes],
     )
 
 
@@ -70,7 +77,7 @@ def plot(completion: Completion, kind: str = "table") -> "Figure":
         "table": lambda: maps.table_map(_window(completion)),
         "uncertainty": lambda: maps.uncertainty_map(_window(completion), _intervals(completion)),
         "held-out": lambda: plots.held_out_plot(_held_out(completion)),
-        "spectrum": lambda: plots.spectrum_plot(_svd(completion).values[:_COMPONENTS]),
+        "spectrum": lambda: plots.spectrum_plot(_spectrum(completion, _svd(completion))),
         "leverage": lambda: plots.leverage_plot(_leverage(completion, _svd(completion))),
     }
     if kind not in kinds:
@@ -123,6 +130,10 @@ def _held_out(completion: Completion) -> HeldOut:
 
 def _svd(completion: Completion) -> Svd:
     return significant(factor_svd(completion.left, completion.right))
+
+
+def _spectrum(completion: Completion, svd: Svd) -> Spectrum:
+    return Spectrum(svd.values[:_COMPONENTS], completion.rank)
 
 
 def _leverage(completion: Completion, svd: Svd) -> tuple[Leaders, Leaders]:

@@ -6,7 +6,8 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-INK, MUTED, FAINT, ACCENT, WARM = "#1d2733", "#5c6878", "#e9edf2", "#1f6f9f", "#c9622b"
+INK, MUTED, FAINT = "#1d2733", "#5c6878", "#e9edf2"
+ACCENT, PALE, WARM = "#1f6f9f", "#a9c7da", "#c9622b"
 # Labels are the user's text: dollar signs and backslashes in them are not mathematics.
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 

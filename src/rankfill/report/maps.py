@@ -1,6 +1,7 @@
 """The table and its uncertainty as heat maps."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -15,8 +16,9 @@ from rankfill.report.records import Window
 from rankfill.report.verdict import figure
 
 WIDTH = 10.5  # Inches.
+_LINE = 0.165  # Inches for a row's label.
 _VALUES = colormaps["viridis"].with_extremes(bad=FAINT)
-_MARGINS = ListedColormap(colormaps["YlOrRd"](np.linspace(0.1, 1, 256))).with_extremes(bad=FAINT)
+_MARGINS = ListedColormap(colormaps["magma"](np.linspace(0.97, 0.25, 256))).with_extremes(bad=FAINT)
 
 
 def table_map(window: Window) -> Plot:
@@ -28,7 +30,7 @@ def table_map(window: Window) -> Plot:
     panels = plot.subplots(*((2, 1) if stacked else (1, 2)), sharex=True, sharey=True)
     shades, label = window.values, "value"
     if (scales := _column_scales(window)) is not None:
-        shades, label = (shades - scales[0]) / scales[1], "place in the column's measured range"
+        shades, label = (shades - scales[0]) / scales[1], "place in the column's range"
     norm = _norm(shades[window.measured] if window.measured.sum() > 20 else shades)
     _draw(panels[0], np.where(window.measured, shades, np.nan), _VALUES, norm, "Measured")
     image = _draw(panels[1], shades, _VALUES, norm, "Completed")
@@ -36,8 +38,20 @@ def table_map(window: Window) -> Plot:
     for axes in panels:
         _name(axes, window.rows, window.columns, room, tall)
         axes.label_outer(remove_inner_ticks=True)
-    if room / width > 0.4 and height <= 20:
-        _write_values(panels, window, _VALUES(norm(shades)))
+    if _holds_numbers(shades, room):
+        colours, filled = _VALUES(norm(shades)), ~window.measured
+        for axes in panels:
+            _write(axes, np.where(filled, np.nan, window.values), colours)
+        _write(
+            panels[1],
+            np.where(filled, window.values, np.nan),
+            colours,
+            weight="bold",
+            style="italic",
+        )
+        _remark(panels[1], "filled cells in italics")
+    elif min(room / width, tall / height) > 0.09:
+        _dot(panels[1], window)
     _colour_bar(plot, image, list(panels), label)
     return plot
 
@@ -51,22 +65,27 @@ def uncertainty_map(window: Window, intervals: Floats) -> Plot:
         plot = Plot(WIDTH, 1)
         say(plot.subplots(), "No filled cell has an interval.")
         return plot
-    label = "margin (±)"
+    shades, label = margins, "margin (±)"
     if (scales := _column_scales(window)) is not None:
-        margins, label = margins / scales[1], "margin (±) over the column's measured range"
+        shades, label = margins / scales[1], "margin (±) over the column's range"
     rows, columns = window.with_fills()
-    margins = margins[np.ix_(rows, columns)]
+    margins, shades = (grid[np.ix_(rows, columns)] for grid in (margins, shades))
     tall = _inches(len(rows), 4.4)
     plot = Plot(WIDTH, tall + 1)
     axes = plot.subplots()
-    image = _draw(axes, margins, _MARGINS, _norm(margins, low=0.0), "")
+    image = _draw(axes, shades, _MARGINS, norm := _norm(shades, low=0.0), "")
     names = [window.rows[row] for row in rows], [window.columns[column] for column in columns]
     _name(axes, *names, WIDTH - 2, tall)
+    if _holds_numbers(shades, WIDTH - 2):
+        _write(axes, margins, _MARGINS(norm(shades)))
     _colour_bar(plot, image, [axes], label)
     return plot
 
 
 def _inches(rows: int, most: float) -> float:
+    """A map's height. It may grow by a third to give every row its label."""
+    if most < _LINE * rows < 1.35 * most:
+        return _LINE * rows
     return min(max(0.28 * rows, 1.5), most)
 
 
@@ -113,11 +132,13 @@ def _name(
     axes: Axes, rows: Sequence[str], columns: Sequence[str], width: float, height: float
 ) -> None:
     """Label as many rows and columns as fit in this many inches."""
-    places, names = _thinned(rows, height / 0.17)
+    places, names = _thinned(rows, height / _LINE + 0.01)
     axes.set_yticks(places, names, **AS_TEXT)
     longest = max(len(short(name)) for name in columns)
-    level = longest <= 5 or 0.085 * longest * len(columns) < width
-    places, names = _thinned(columns, width / (0.08 * longest + 0.12 if level else 0.22))
+    # Short labels, such as years, may be thinned; a few are slanted so that all are shown.
+    many = 0.2 * len(columns) > width
+    level = (longest <= 5 and many) or (0.08 * longest + 0.12) * len(columns) < width
+    places, names = _thinned(columns, width / (0.08 * longest + 0.12 if level else 0.2))
     slant = {} if level else {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(places, names, **slant, **AS_TEXT)
 
@@ -127,31 +148,41 @@ def _thinned(names: Sequence[str], room: float) -> tuple[range, list[str]]:
     return places, [short(names[place]) for place in places]
 
 
-def _write_values(panels: Sequence[Axes], window: Window, colours: Floats) -> None:
+def _holds_numbers(shades: Floats, inches: float) -> bool:
+    """Whether the cells of a map of this width are large enough to write in."""
+    return inches / shades.shape[1] > 0.4 and len(shades) <= 20
+
+
+def _write(axes: Axes, values: Floats, colours: Floats, **font: Any) -> None:
     light = colours[..., :3] @ (0.3, 0.59, 0.11) > 0.55
-    for row, column in np.argwhere(np.isfinite(window.values)):
-        measured = window.measured[row, column]
-        for axes in panels if measured else panels[1:]:
-            axes.text(
-                column,
-                row,
-                figure(window.values[row, column]),
-                ha="center",
-                va="center",
-                fontsize=8,
-                color=INK if light[row, column] else "white",
-                fontstyle="normal" if measured else "italic",
-                fontweight="normal" if measured else "bold",
-                in_layout=False,
-            )
+    look = {"ha": "center", "va": "center", "fontsize": 8, "in_layout": False, **font}
+    for row, column in np.argwhere(np.isfinite(values)):
+        ink = INK if light[row, column] else "white"
+        axes.text(column, row, figure(values[row, column]), color=ink, **look)
+
+
+def _dot(axes: Axes, window: Window) -> None:
+    """Mark the filled cells or the measured ones, whichever are fewer."""
+    kinds = {"filled": window.filled, "measured": window.measured}
+    kind = min(kinds, key=lambda name: kinds[name].sum())
+    rows, columns = np.nonzero(kinds[kind])
+    look = {"markersize": 3, "mfc": "white", "mec": INK, "mew": 0.4}
+    axes.plot(columns, rows, "o", scalex=False, scaley=False, **look)  # type: ignore[arg-type]
+    _remark(axes, f"dots mark {kind} cells")
+
+
+def _remark(axes: Axes, text: str) -> None:
+    axes.set_title(text, loc="right", fontsize=8.5, color=MUTED)
 
 
 def _colour_bar(plot: Plot, image: AxesImage, panels: list[Axes], label: str) -> None:
     inches = plot.get_figheight()
-    bar = plot.colorbar(
-        image, ax=panels, pad=0.015, fraction=0.03, shrink=min(1, 3.2 / inches), aspect=22
-    )
-    if isinstance(image.norm, SymLogNorm):
+    shades, norm = np.ma.compressed(image.get_array()), image.norm
+    # A pointed end shows that some cells lie beyond the scale.
+    ends = (shades < norm.vmin).any() + 2 * (shades > norm.vmax).any()
+    size = {"pad": 0.015, "fraction": 0.03, "shrink": min(1, 3.2 / inches), "aspect": 22}
+    bar = plot.colorbar(image, ax=panels, extend=("neither", "min", "max", "both")[ends], **size)
+    if isinstance(norm, SymLogNorm):
         bar.formatter = FuncFormatter(lambda value, _: figure(value))
         bar.minorticks_off()
     bar.set_label(label, color=MUTED, fontsize=9)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 from matplotlib import rc_context, style
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from rankfill.files.atomic import PathLike, replacing
 from rankfill.report import maps, plots
@@ -67,6 +68,9 @@ def _plots(report: Report) -> dict[str, Plot]:
 
 
 def _picture(plot: Plot) -> Picture:
+    # Laid out here, the plot is drawn once; `savefig` would draw it twice.
+    ConstrainedLayoutEngine().execute(plot)
+    plot.set_layout_engine(None)
     plot.savefig(svg := BytesIO(), format="svg", dpi=144, metadata={"Date": None})
     boxes = (axes.get_position() for axes in plot.axes if axes.images)
     return Picture(

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from rankfill.kernels.arrays import Floats
-from rankfill.report.canvas import ACCENT, AS_TEXT, MUTED, WARM, Plot, dress, say, short
+from rankfill.report.canvas import ACCENT, AS_TEXT, MUTED, PALE, WARM, Plot, dress, say, short
 from rankfill.report.maps import WIDTH
-from rankfill.report.records import HeldOut, Leaders
+from rankfill.report.records import HeldOut, Leaders, Spectrum
 from rankfill.report.verdict import figure
 from rankfill.sampling.planner.audit import AuditedError
 
@@ -30,20 +29,22 @@ def held_out_plot(held_out: HeldOut) -> Plot:
     if len(sizes) and sizes.max() > 100 * (typical := np.median(sizes)):
         axes.set_xscale("symlog", linthresh=10 ** np.ceil(np.log10(typical)))
         axes.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(typical)))
-    ends = [min(actual.min(), predicted.min()), max(actual.max(), predicted.max())]
+    ends = [actual.min(), actual.max()]
     axes.plot(ends, ends, color=WARM, linewidth=1)
     dress(axes, x="measured", y="predicted without it", grid="both")
     return plot
 
 
-def spectrum_plot(values: Floats) -> Plot:
-    """The singular values of the estimate."""
+def spectrum_plot(spectrum: Spectrum) -> Plot:
+    """The singular values of the estimate, paler beyond the model's rank."""
+    values, rank = spectrum
     plot = Plot(*_HALF)
     axes = plot.subplots()
     if not len(values):
         say(axes, "The estimate is zero everywhere.")
         return plot
-    axes.bar(np.arange(1, len(values) + 1), values, 0.7, color=ACCENT)
+    components = np.arange(1, len(values) + 1)
+    axes.bar(components, values, 0.7, color=np.where(components <= rank, ACCENT, PALE))
     if values[0] > 20 * values[-1]:
         axes.set_yscale("log")
         axes.yaxis.set_minor_locator(NullLocator())

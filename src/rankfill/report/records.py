@@ -21,9 +21,14 @@ class Window:
     values: Floats
     measured: Mask
 
+    @property
+    def filled(self) -> Mask:
+        """The cells that have an estimate and no measurement."""
+        return ~self.measured & np.isfinite(self.values)
+
     def with_fills(self) -> tuple[Integers, Integers]:
         """The rows and the columns that have a filled cell."""
-        filled = ~self.measured & np.isfinite(self.values)
+        filled = self.filled
         return np.flatnonzero(filled.any(axis=1)), np.flatnonzero(filled.any(axis=0))
 
 
@@ -32,6 +37,13 @@ class HeldOut(NamedTuple):
 
     actual: Floats
     predicted: Floats
+
+
+class Spectrum(NamedTuple):
+    """The leading singular values of the estimate, and the model's rank."""
+
+    values: Floats
+    rank: int
 
 
 class Leaders(NamedTuple):
@@ -48,7 +60,7 @@ class Evidence:
     window: Window
     intervals: Floats
     held_out: HeldOut
-    spectrum: Floats
+    spectrum: Spectrum
     leverage: tuple[Leaders, Leaders]
 
 

@@ -13,7 +13,7 @@ def figure(value: float | None) -> str:
     """A number to three significant digits, with no exponent at everyday sizes."""
     if value is None or value != value:
         return "unknown"
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.3g}"
+    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
 def share(part: float, whole: float) -> str:
@@ -32,8 +32,8 @@ def headline(facts: Facts, problems: int) -> Headline:
     return Headline(
         "poor" if verdict.tone == "poor" else "fair",
         verdict.title,
-        f"{verdict.detail} The diagnosis below finds {counted(problems, 'problem')}, so this does "
-        "not hold for every cell.",
+        f"{verdict.detail} The diagnosis below finds {counted(problems, 'problem')}, so some "
+        "cells are less safe than that, or blank.",
     )
 
 
@@ -65,7 +65,7 @@ def _by_error(facts: Facts) -> Headline:
     )
     if error <= 0.6 * baseline:
         return Headline("good", "The filled cells are far better than averages", detail)
-    if error <= 0.95 * baseline:
+    if error <= 0.95 * baseline and facts["details"].get("structure", True):
         return Headline("fair", "The filled cells are somewhat better than averages", detail)
     return Headline("poor", "The filled cells are no better than averages", detail)
 
