@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from rankfill.core.fit import StopReason
@@ -36,6 +36,16 @@ class Outcome(Generic[State]):
 def out_of_time(settings: Settings) -> bool:
     """Whether the run's time limit has passed."""
     return settings.deadline is not None and time.monotonic() >= settings.deadline
+
+
+def with_share_of_time(settings: Settings, share: float) -> Settings:
+    """The settings for a stage that may use this share of the time that is left."""
+    if settings.deadline is None:
+        return settings
+    now = time.monotonic()
+    return replace(
+        settings, deadline=min(now + share * (settings.deadline - now), settings.deadline)
+    )
 
 
 def iterate(

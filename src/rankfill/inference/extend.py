@@ -10,7 +10,7 @@ import numpy as np
 
 from rankfill.core.fit import Fit, StopReason
 from rankfill.core.svd import factor_svd
-from rankfill.core.uncertainty import NORMAL_SCORES
+from rankfill.core.uncertainty import NORMAL_SCORES, mean_square
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.pattern import sort_entries
@@ -68,9 +68,8 @@ class RowModel:
         deviations = self.deviations(entries, left, right, rows, columns).reshape(entries.shape)
         missing = np.ones(entries.shape, bool)
         missing[entries.rows, entries.columns] = False
-        density = np.exp(-(NORMAL_SCORES**2) / 2)
         square = np.mean(deviations[missing if missing.any() else ~missing] ** 2)
-        error = np.sqrt(square * (density @ self.quantiles**2) / density.sum())
+        error = np.sqrt(square * mean_square(self.quantiles))
         uncertainty = uniform_uncertainty(
             entries.shape, self.unit, self.quantiles, self.unit * self.baseline_error
         )

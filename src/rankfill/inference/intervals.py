@@ -34,9 +34,7 @@ def interval(
 
 def predictive_variance(fit: Fit, entries: Entries, rows: Integers, columns: Integers) -> Floats:
     """The mean squared difference between the estimate and a new measurement of each cell."""
-    density = np.exp(-(NORMAL_SCORES**2) / 2)
-    spread = density @ uncertainty_of(fit).quantiles ** 2 / density.sum()
-    return spread * _scales(fit, entries, rows, columns) ** 2
+    return uncertainty_of(fit).standard_variance * _scales(fit, entries, rows, columns) ** 2
 
 
 def sample(fit: Fit, entries: Entries, count: int, generator: np.random.Generator) -> Floats:

@@ -6,13 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from rankfill.core.uncertainty import Uncertainty
+from rankfill.core.uncertainty import STRAIGHT, Uncertainty
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.entries import Entries
 from rankfill.kernels.products import predict
 from rankfill.validation.exposure import exposure
 from rankfill.validation.gaps import missing_cells
-from rankfill.validation.spread import error_quantiles, line_spreads, regress_spread
+from rankfill.validation.spread import (
+    bend,
+    carried_error,
+    error_quantiles,
+    line_spreads,
+    regress_spread,
+)
 
 _MOST_CELLS = 60_000
 _KEPT_CELLS = 2000
@@ -104,7 +110,9 @@ def calibrate(
     own_column, features[:, 1] = line_spreads(ratios, held.columns, use, entries.shape[1])
     intercept, slopes = regress_spread(sizes, features, weights)
     slopes[2] = np.clip(slopes[2], 0, 1)
-    scales = np.exp(intercept + features @ slopes)
+    spreads = intercept + features @ slopes
+    curve = bend(sizes, spreads, weights)
+    scales = np.exp(np.interp(spreads, *curve))
 
     first_level = 3 + len(by_row)
     first_hint = first_level + len(by_level)
@@ -123,6 +131,7 @@ def calibrate(
         level_spreads=slopes[first_level:first_hint] @ by_level,
         noise=noise or _rms(sizes, weights),
         exposure_power=float(slopes[2]),
+        curve=curve,
         cell_spreads=cell_spreads,
         held_out_count=len(errors),
         held_out_actual=kept.actual.astype(np.float64),
@@ -134,8 +143,7 @@ def calibrate(
     if not len(rows):
         return uncertainty
     missing = cell_scales(uncertainty, left, right, entries, rows, columns)
-    ratio = np.sqrt(np.mean(missing**2)) / _rms(scales, weights)
-    return replace(uncertainty, expected_error=float(uncertainty.expected_error * ratio))
+    return replace(uncertainty, expected_error=carried_error(sizes, scales, weights, missing))
 
 
 def uniform_uncertainty(
@@ -152,11 +160,26 @@ def uniform_uncertainty(
         level_spreads=np.zeros(1),
         noise=error,
         exposure_power=0.0,
+        curve=STRAIGHT,
         cell_spreads=None,
         held_out_count=0,
         held_out_actual=np.empty(0),
         held_out_predicted=np.empty(0),
         held_out_baseline=np.empty(0),
+    )
+
+
+def with_cell_spreads(uncertainty: Uncertainty, spreads: Floats) -> Uncertainty:
+    """The same errors, with the log of each cell's scale given outright."""
+    return replace(
+        uncertainty,
+        row_spreads=np.zeros(len(spreads)),
+        column_spreads=np.zeros(spreads.shape[1]),
+        levels=np.zeros(1),
+        level_spreads=np.zeros(1),
+        exposure_power=0.0,
+        curve=STRAIGHT,
+        cell_spreads=spreads.astype(np.float32),
     )
 
 
@@ -177,7 +200,7 @@ def cell_scales(
         spreads += uncertainty.exposure_power * np.log(exposures)
     if uncertainty.cell_spreads is not None:
         spreads += uncertainty.cell_spreads[rows, columns]
-    return np.exp(spreads)
+    return np.exp(np.interp(spreads, *uncertainty.curve))
 
 
 def _level_features(predicted: Floats, floor: float) -> tuple[Floats, Floats]:

@@ -6,6 +6,9 @@ from scipy.special import ndtr, stdtrit
 from rankfill.core.uncertainty import NORMAL_SCORES
 from rankfill.kernels.arrays import Floats, Integers, Mask
 
+_BIN = 20  # Cells from which the size of an error can be told.
+_BEND_PRIOR = 2.0
+
 
 def regress_spread(sizes: Floats, features: Floats, weights: Floats) -> tuple[float, Floats]:
     """An intercept and slopes such that the mean of `sizes` is exp(intercept + features @ slopes).
@@ -23,6 +26,41 @@ def regress_spread(sizes: Floats, features: Floats, weights: Floats) -> tuple[fl
         pull = np.minimum(sizes * np.exp(-design @ slopes), 6.0) - 1
         slopes += inverse @ (design.T @ (weights * pull) - ridge @ slopes)
     return float(slopes[0] - centre @ (slopes[1:] / units)), slopes[1:] / units
+
+
+def bend(sizes: Floats, spreads: Floats, weights: Floats) -> Floats:
+    """A rising broken line, (2, knots), from the modelled log of the sizes to a truer one.
+
+    Features that each foretell a large error overstate it when they come together. Beyond the
+    spreads that were tried, the line goes on a little way and then stays level.
+    """
+    # Knots crowd toward the top, where the few cells lie that make most of the squared error.
+    tails = [tail for tail in (0.8, 0.4, 0.15, 0.05, 0.015, 0.004) if tail * len(sizes) >= _BIN]
+    knots = np.unique(np.quantile(spreads, [0, *(1 - np.array(tails)), 1]))
+    ratios = np.minimum(sizes * np.exp(-spreads), 10.0)
+    hats = np.array([np.interp(spreads, knots, unit) for unit in np.eye(len(knots))]) * weights
+    shifts = np.zeros(len(knots))
+    for _ in range(6):
+        left = ratios * np.exp(-np.interp(spreads, knots, shifts))
+        shifts += np.log(
+            (hats @ left + _BEND_PRIOR * np.exp(-shifts)) / (hats.sum(axis=1) + _BEND_PRIOR)
+        )
+    heights = np.maximum.accumulate(knots + shifts)
+    return np.array(
+        [[knots[0] - 2, *knots, knots[-1] + 4], [heights[0] - 1, *heights, heights[-1] + 1]]
+    )
+
+
+def carried_error(errors: Floats, scales: Floats, weights: Floats, others: Floats) -> float:
+    """The RMS error of other cells, from the errors of cells whose scales are like theirs."""
+    tails = [tail for tail in (0.5, 0.2, 0.08, 0.03, 0.01) if tail * len(errors) >= 2 * _BIN]
+    edges = np.quantile(scales, 1 - np.array(tails))
+    bins, size = edges.searchsorted(scales), len(edges) + 1
+    squares, expected = (np.bincount(bins, weights * part**2, size) for part in (errors, scales))
+    ratios = np.divide(
+        squares, expected, out=np.full(size, squares.sum() / expected.sum()), where=expected > 0
+    )
+    return float(np.sqrt(np.mean(ratios[edges.searchsorted(others)] * others**2)))
 
 
 def line_spreads(ratios: Floats, lines: Integers, use: Mask, size: int) -> tuple[Floats, Floats]:

@@ -61,6 +61,7 @@ def trial_uncertainty(
     folds: Sequence[Fold],
     fits: Sequence[Factors],
     final: Factors,
+    line_hints: Sequence[tuple[Floats, Floats]] = (),
 ) -> Uncertainty:
     """The uncertainty of the `final` fit, from `fits` made the same way on the folds."""
     if not folds:
@@ -75,7 +76,9 @@ def trial_uncertainty(
         for fold, factors in zip(folds, fits, strict=True)
     ]
     held = replace(held, exposures=np.concatenate(exposures))
-    return calibrate(held, entries, *final, systematic_share=gaps.share, noise=noise)
+    return calibrate(
+        held, entries, *final, systematic_share=gaps.share, noise=noise, line_hints=line_hints
+    )
 
 
 def fit_folds(fit: Callable[[LocalEntries], Factors], folds: Sequence[Fold]) -> list[Factors]:

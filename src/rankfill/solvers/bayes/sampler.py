@@ -7,49 +7,62 @@ The slopes, covariances, precision and trusts are drawn too. This is the model o
 Mnih (2008) with effects, a noise level for each row and column, and features in the prior mean.
 """
 
+import math
+
 import numpy as np
 
-from rankfill.core.svd import operator_svd
+from rankfill.core.svd import factor_svd, operator_svd, truncated_svd
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.local import LocalEntries
+from rankfill.validation.effects import fit_effects
+
+Factors = tuple[Floats, Floats]
 
 # Single precision cannot resolve less noise than this in values of unit size.
 _LEAST_NOISE = 1e-3
 _PRIOR_SCALE = 0.3
 _TRUST_SHAPE = 4.0
 _PATTERN_FEATURES = 16
+# A draw lands this far beyond the mean from the last one (Adler, 1981). The posterior is the
+# same, but it is crossed faster, and the errors of successive draws cancel.
+_OVERSHOOT = 0.7
 
 
 class _Side:
     """The rows' (or columns') factors, with their effects last."""
 
     def __init__(
-        self, entries: LocalEntries, rank: int, features: Floats, generator: np.random.Generator
+        self,
+        entries: LocalEntries,
+        factors: Floats,
+        features: Floats,
+        generator: np.random.Generator,
     ) -> None:
         self.entries = entries
         self.generator = generator
         self.features = features.astype(np.float32)
         self.gram = features.T @ features
-        self.factors = np.float32(0.1) * self._normal(entries.shape[0], rank + 1)
-        self.trust: Floats | None = None
+        self.factors = factors.astype(np.float32)
+        self.trust: Floats = np.ones(len(factors), np.float32)
         self.ridge = 1.0
-        self._draw_prior()
+        self.draw_prior()
 
-    def draw(self, other: "_Side", precision: float) -> None:
+    def draw(self, other: "_Side", precision: float, overshoot: float) -> None:
         right = other.factors.copy()
         right[:, -1] = 1
-        trust = np.ones(len(self.factors), np.float32) if self.trust is None else self.trust
-        self.factors = self.entries.solve_rows(
+        noise = self.generator.standard_normal(self.factors.shape, np.float32)
+        drawn = self.entries.solve_rows(
             right,
             self.prior,
             shift=self.shift,
             offsets=other.factors[:, -1],
-            row_weights=np.float32(precision) * trust,
+            row_weights=precision * self.trust,
             column_weights=other.trust,
-            noise=self._normal(*self.factors.shape),
+            noise=noise * math.sqrt((1 - overshoot) / (1 + overshoot)),
         )
+        self.factors = drawn + overshoot * (drawn - self.factors)
 
-    def _draw_prior(self) -> None:
+    def draw_prior(self) -> None:
         """Draw from the normal-Wishart posterior of the slopes and the inverse covariance."""
         count, width = self.factors.shape
         ridges = np.r_[1.0, np.full(len(self.gram) - 1, self.ridge)]
@@ -69,15 +82,12 @@ class _Side:
         if len(shift) > 1:
             self.ridge = self.generator.chisquare(whitened[1:].size) / np.sum(whitened[1:] ** 2)
 
-    def _normal(self, *shape: int) -> Floats:
-        return self.generator.standard_normal(shape, np.float32)
-
 
 class Chain:
     """The sampler's state, for entries of about zero mean and unit spread.
 
-    With `uneven`, rows and columns have noise levels of their own. With `informed`, a row's prior
-    mean depends on which of its cells are measured, as a viewer's taste shows in what they rate.
+    With `informed`, a row's prior mean depends on which of its cells are measured, as a viewer's
+    taste shows in what they rate. `start` is an earlier estimate, but for its effects and size.
     """
 
     def __init__(
@@ -86,40 +96,57 @@ class Chain:
         rank: int,
         generator: np.random.Generator,
         *,
-        uneven: bool = False,
         informed: bool = False,
+        start: Factors | None = None,
     ) -> None:
         self.generator = generator
-        self.uneven = uneven
-        self.precision = 4.0
+        self.uneven = False
         self.sweeps = 0
+        factors, variance = _first_factors(entries, rank, start, generator)
+        self.precision = 4 / variance
+        features = _features(entries, informed, generator)
         self.sides = [
-            _Side(side, rank, features, generator)
-            for side, features in zip(
-                (entries, entries.T), _features(entries, informed, generator), strict=True
-            )
+            _Side(*parts, generator)
+            for parts in zip((entries, entries.T), factors, features, strict=True)
         ]
 
-    def sweep(self) -> tuple[Floats, Floats]:
-        """Draw everything once, and give two factors whose product is the drawn table."""
+    @property
+    def noise(self) -> float:
+        """The standard deviation of a typical entry's noise."""
+        return 1 / math.sqrt(self.precision)
+
+    def make_uneven(self) -> None:
+        """From now on, rows and columns have noise levels of their own."""
+        self.uneven = True
+        self._draw_noise(*self.table())
+
+    def table(self) -> Factors:
+        """Two factors whose product is the table as last drawn."""
         rows, columns = self.sides
-        rows.draw(columns, self.precision)
-        columns.draw(rows, self.precision)
         left = np.hstack([rows.factors, np.ones_like(rows.factors[:, :1])])
         right = np.hstack([columns.factors, columns.factors[:, -1:]])
         right[:, -2] = 1
+        return left, right
+
+    def sweep(self) -> Factors:
+        """Draw everything once, and give the new `table`."""
+        rows, columns = self.sides
+        overshoot = _OVERSHOOT if self.sweeps else 0.0
+        rows.draw(columns, self.precision, overshoot)
+        columns.draw(rows, self.precision, overshoot)
+        left, right = self.table()
         self.sweeps += 1
         # Once they have settled, the priors and the noise move little and cost as much as the rest.
-        if self.sweeps < 12 or self.sweeps % 3 == 0:
-            rows._draw_prior()
-            columns._draw_prior()
+        if self.sweeps < 8 or self.sweeps % 3 == 0:
+            rows.draw_prior()
+            columns.draw_prior()
             self._draw_noise(left, right)
         return left, right
 
     def _draw_noise(self, left: Floats, right: Floats) -> None:
         rows, columns = self.sides
         losses = rows.entries.row_losses(left, right, columns.trust)
-        total = losses.sum() if rows.trust is None else losses @ rows.trust
+        total = float(losses @ rows.trust)
         count = rows.entries.count
         self.precision = self.generator.chisquare(count + 1) / (total + count * _LEAST_NOISE**2)
         if self.uneven:
@@ -130,6 +157,27 @@ class Chain:
     def _draw_trust(self, side: _Side, losses: Floats) -> Floats:
         draws = self.generator.standard_gamma(_TRUST_SHAPE + side.entries.row_counts / 2)
         return (draws / (_TRUST_SHAPE + self.precision * losses / 2)).astype(np.float32)
+
+
+def _first_factors(
+    entries: LocalEntries, rank: int, start: Factors | None, generator: np.random.Generator
+) -> tuple[list[Floats], float]:
+    """The effects, the leading components of what they leave, and the variance of that."""
+    left, right = fit_effects(entries, sweeps=2)
+    rest = entries.with_values((entries.values - entries.predict(left, right)).astype(np.float32))
+    variance = float(np.average(rest.values**2, weights=rest.weights)) + _LEAST_NOISE**2
+    if start is None:
+        svd = truncated_svd(rest, rank, generator, limit=2, dtype=np.float32)
+    else:
+        svd = factor_svd(*(side - side.mean(axis=0) for side in start)).truncated(rank)
+    squares = svd.values.astype(np.float64) ** 2
+    sizes = (variance * squares / (squares.sum() or 1.0)) ** 0.25
+    sides = []
+    for vectors, effects in ((svd.left, left[:, 0]), (svd.right, right[:, 1])):
+        factors = 0.1 * variance**0.25 * generator.standard_normal((len(vectors), rank))
+        factors[:, : len(sizes)] += vectors * (sizes * math.sqrt(len(vectors)))
+        sides.append(np.column_stack([factors, effects]))
+    return sides, variance
 
 
 def _features(

@@ -1,0 +1,1 @@
+"""Complementary models of a noisy table, and their blend on held-out cells."""

@@ -1,0 +1,130 @@
+"""Gaussian processes over a whole table, which follow what a low rank cannot.
+
+Each has a precision that costs a few matrix products to apply. The missing cells' means minimise
+that quadratic form, and conjugate gradients move them there from an earlier estimate, so stopping
+early does no harm. At a known cell, the result is its mean given all the others.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.fft import dct, idct
+from scipy.linalg import lapack
+from scipy.ndimage import gaussian_filter
+
+from rankfill.inference.blend.neighbourhoods import neighbourhoods
+from rankfill.kernels.arrays import Floats, Mask
+
+_SIMILAR_ROWS = 320
+_SERIES_ROWS = 64
+_NUGGET = 3e-3
+_STEPS = 20
+# Of a spectrum: its geometric over its arithmetic mean, which is about 0.93 for shuffled columns.
+_FLAT = 0.8
+
+
+def by_similarity(table: Floats, known: Mask, start: Floats) -> Floats:
+    """Cells are alike where their rows are alike and their columns are, as `start` has them."""
+    if table.shape[1] > table.shape[0]:
+        return by_similarity(table.T, known.T, start.T).T
+    filled = np.where(known, table, start)
+    points, result = _points(filled), np.empty_like(filled)
+    for rows in neighbourhoods(points, _SIMILAR_ROWS):
+        result[rows] = _similar_block(filled[rows], known[rows], points[rows])
+    return result
+
+
+def by_column_order(table: Floats, known: Mask, start: Floats) -> Floats:
+    """Each row is a series along the columns, with a spectrum that it shares with similar rows."""
+    filled = np.where(known, table, start)
+    points, result = _points(filled), np.empty_like(filled)
+    for rows in neighbourhoods(points, _SERIES_ROWS):
+        result[rows] = _series_block(filled[rows], known[rows], points[rows])
+    return result
+
+
+def by_row_order(table: Floats, known: Mask, start: Floats) -> Floats:
+    """`by_column_order` for series that run down the rows."""
+    return by_column_order(table.T, known.T, start.T).T
+
+
+def additive_part(filled: Floats) -> Floats:
+    """A full table's mean plus its row effects plus its column effects."""
+    return filled.mean(axis=0) + (filled.mean(axis=1, keepdims=True) - filled.mean())
+
+
+def has_order(filled: Floats) -> bool:
+    """Whether the rows look like series: they change slowly along the columns, or repeat."""
+    if filled.shape[1] < 6:
+        return False
+    powers = dct(filled - additive_part(filled), norm="ortho")[:, 1:] ** 2 + np.float32(1e-12)
+    spectrum = gaussian_filter((powers / powers.mean(axis=1, keepdims=True)).mean(axis=0), 0.7)
+    return bool(np.exp(np.log(spectrum).mean()) < _FLAT * spectrum.mean())
+
+
+def _similar_block(filled: Floats, known: Mask, points: Floats) -> Floats:
+    rows, columns = (_inverse(_likeness(side)) for side in (points, points.T))
+    effects, diagonal = additive_part(filled), np.outer(rows.diagonal(), columns.diagonal())
+    return effects + _means(filled - effects, known, lambda cells: rows @ cells @ columns, diagonal)
+
+
+def _series_block(filled: Floats, known: Mask, points: Floats) -> Floats:
+    effects = additive_part(filled)
+    centred = filled - effects
+    values, rows = np.linalg.eigh(_likeness(points))
+    powers = dct(rows.T @ centred, norm="ortho") ** 2 + np.float32(1e-12)
+    # One spectrum for all the rows' components, and then a smooth correction for each.
+    variances = np.outer(values, gaussian_filter((powers / values[:, None]).mean(axis=0), 0.7))
+    variances *= gaussian_filter(powers / variances, 3.0) + np.float32(0.2)
+    precisions = 1 / (variances / powers.mean() + np.float32(1e-5))
+
+    def times_precision(cells: Floats) -> Floats:
+        return rows @ idct(dct(rows.T @ cells, norm="ortho") * precisions, norm="ortho")
+
+    diagonal = rows**2 @ precisions.mean(axis=1, keepdims=True)
+    return effects + _means(centred, known, times_precision, diagonal)
+
+
+def _points(filled: Floats) -> Floats:
+    # Half of the effects stay in the distances: level matters, but shape should too.
+    return filled - additive_part(filled) / 2
+
+
+def _likeness(points: Floats) -> Floats:
+    """exp(-distance / typical distance) between the points."""
+    points = (points - points.mean(axis=0)).astype(np.float64)
+    products = points @ points.T
+    squares = products.diagonal()
+    distances = (squares[:, None] + squares - 2 * products).astype(np.float32)
+    np.sqrt(distances.clip(min=0, out=distances), out=distances)
+    distances *= -1 / (np.sqrt(2 * squares.mean()) + 1e-12)
+    likeness = np.exp(distances, out=distances)
+    np.fill_diagonal(likeness, 1 + _NUGGET)
+    return likeness
+
+
+def _inverse(matrix: Floats) -> Floats:
+    root = lapack.strtri(lapack.spotrf(matrix.T, lower=True)[0], lower=True)[0]
+    return root.T @ root
+
+
+def _means(
+    filled: Floats, known: Mask, times_precision: Callable[[Floats], Floats], diagonal: Floats
+) -> Floats:
+    """The missing cells' means given the known ones, and each known cell's given all others."""
+    scaling = ~known / diagonal
+    gradient = times_precision(filled)
+    direction, size, enough = np.zeros_like(filled), np.inf, 1e-12
+    for count in range(_STEPS):
+        step = gradient * scaling
+        size, last = float(np.vdot(step, gradient)), size
+        enough = enough if count else max(enough, 1e-4 * size)
+        if size < enough:
+            break
+        direction *= size / last
+        direction -= step
+        image = times_precision(direction)
+        length = size / float(np.vdot(direction, image))
+        filled += length * direction
+        gradient += length * image
+    return filled - known * gradient / diagonal
