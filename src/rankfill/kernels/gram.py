@@ -49,7 +49,7 @@ def gram_pass(
         table[:-1, rank + 1] = 1 if systems.column_weights is None else systems.column_weights
     nothing = frozen((), dtype)
     fixed = (
-        pattern.starts,
+        *pattern.spans,
         pattern.columns,
         frozen(values),
         frozen(1 if weights is None else weights, dtype),
@@ -82,6 +82,7 @@ def _gram_rows(
     board: Integers,
     cuts: Integers,
     starts: Integers,
+    stops: Integers,
     columns: Integers,
     values: Floats,
     weights: Floats,
@@ -112,7 +113,7 @@ def _gram_rows(
         for batch in range(first, last, lanes):
             count = min(lanes, last - batch)
             for lane in range(count):
-                start, stop = starts[batch + lane], starts[batch + lane + 1]
+                start, stop = starts[batch + lane], stops[batch + lane]
                 # An empty row runs one empty block, which clears its sums.
                 for block in range(start, max(stop, start + 1), _BLOCK):
                     for left in range(0, rank, lanes):

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rankfill.kernels import gram, products
+from rankfill.kernels import bands, products
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.entries import Entries, RowSystems, Want
 from rankfill.kernels.pattern import Pattern
@@ -72,7 +72,7 @@ class LocalEntries(Entries):
         return made
 
     def gram_pass(self, systems: RowSystems, want: Want) -> tuple[Floats, Floats]:
-        return gram.gram_pass(self.pattern, *self._in(systems.right.dtype), systems, want)
+        return bands.gram_pass(self.pattern, *self._in(systems.right.dtype), systems, want)
 
     def product_pass(
         self,
@@ -82,7 +82,7 @@ class LocalEntries(Entries):
         data: float,
         column_weights: Floats | None,
     ) -> tuple[Floats, Floats]:
-        return products.product_pass(
+        return bands.product_pass(
             self.pattern, *self._in(other.dtype), left, right, other, data, column_weights
         )
 

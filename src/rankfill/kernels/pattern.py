@@ -25,6 +25,8 @@ class Pattern:
         self.shape = shape
         self.starts = frozen(starts, np.int32)
         self.columns = frozen(columns, np.int32)
+        self.spans = self.starts[:-1], self.starts[1:]  # Where the passes find each row.
+        self._bands: dict[int, Pattern] = {}
         # A transpose links back weakly, so that memory is freed without the cycle collector.
         self._transposed: Callable[[], Pattern | None] = lambda: None
 
@@ -52,6 +54,22 @@ class Pattern:
     def T(self) -> "Pattern":
         """The transposed pattern."""
         return self._transposed() or self.transpose(self.columns.view(np.float32))[0]
+
+    def in_bands(self, count: int) -> "Pattern":
+        """For passes alone: row `k * height + i` is the part of row i in band k of the columns."""
+        if count not in self._bands:
+            height, width = self.shape
+            bounds = np.arange(count + 1)[:, None] * width // count
+            low, high = (np.tile(ends.astype(np.intp), (count + 1, 1)) for ends in self.spans)
+            while (searching := low < high).any():  # A bisection in every row at once.
+                middle = (low + high) // 2
+                below = searching & (self.columns.take(middle, mode="clip") < bounds)
+                low, high = np.where(below, middle + 1, low), np.where(below, high, middle)
+            starts = np.r_[0, np.diff(low, axis=0).cumsum()]
+            banded = Pattern((count * height, width), starts, self.columns)
+            banded.spans = frozen(low[:-1], np.int32), frozen(low[1:], np.int32)
+            self._bands[count] = banded
+        return self._bands[count]
 
     def in_strips(self, task: Callable[[slice, slice], object]) -> None:
         """Call `task(rows, cells)` on strips of rows, so that NumPy makes no large temporary."""

@@ -42,7 +42,7 @@ def product_pass(
     other_table = right_table if other is right else padded_table(other, other_stride, dtype)
     product, squares = np.empty((height, width), dtype), np.empty(height, dtype)
     fixed = (
-        pattern.starts,
+        *pattern.spans,
         pattern.columns,
         frozen(values),
         frozen(() if weights is None else weights, dtype),
@@ -74,6 +74,7 @@ def _product_rows(
     board: Integers,
     cuts: Integers,
     starts: Integers,
+    stops: Integers,
     columns: Integers,
     values: Floats,
     weights: Floats,
@@ -105,8 +106,8 @@ def _product_rows(
             for k in range(0, other_stride, lanes):
                 store(scratch, sums + k, zero)
             square = 0.0
-            for block in range(starts[row], starts[row + 1], _BLOCK):
-                size = min(_BLOCK, starts[row + 1] - block)
+            for block in range(starts[row], stops[row], _BLOCK):
+                size = min(_BLOCK, stops[row] - block)
                 for e in range(size):
                     scratch[index(residuals + e)] = data * values[index(block + e)]
                 if rank:

@@ -15,6 +15,7 @@ from rankfill.core.settings import Settings
 from rankfill.core.svd import orthonormal
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
+from rankfill.solvers.least_squares import coarse
 from rankfill.solvers.least_squares.alternating import spectral_start, sweeps
 from rankfill.solvers.least_squares.annealing import Annealed, anneal
 from rankfill.solvers.least_squares.finishing import finish
@@ -55,6 +56,7 @@ class Run:
 
     def sweep(self, entries: Entries, rank: int, start: Floats | None) -> Outcome[Factors]:
         """The cheap route, which stalls on a hard problem."""
+        start = self._coarse_start(entries, rank) if start is None else start
         cold = start is None
         right = spectral_start(entries, rank, self.generator) if start is None else start
         steps = sweeps(
@@ -81,6 +83,14 @@ class Run:
                 return cheap
             right = cheap.state[1]
         return self._finish(entries, right)
+
+    def _coarse_start(self, entries: Entries, rank: int) -> Floats | None:
+        if (sample := coarse.row_sample(entries, rank)) is None or not is_ample(sample, rank):
+            return None
+        settings = replace(self.settings, tolerance=coarse.TOLERANCE, max_iterations=None)
+        rough = Run(settings, self.generator).sweep(sample, rank, None)
+        settled = rough.stop_reason is StopReason.CONVERGED
+        return coarse.steadied(sample, rough.state[0]) if settled else None
 
     def _finish(self, entries: Entries, right: Floats) -> Outcome[Factors]:
         return self._drive(finish(entries, right, self.settings.tolerance), "Gauss-Newton", 300)
