@@ -72,7 +72,8 @@ class Sample:
     def _is_text(self, place: int, leading: bool) -> bool:
         words, numbers = self.words[:, place], self.counts[place]
         count, name = np.count_nonzero(words), self.names[place]
-        if titles.is_id(name) or (place == 0 and not name and any(self.names)):
+        cornered = place == 0 and (titles.is_corner(name) if name else any(self.names))
+        if titles.is_id(name) or cornered:
             return True
         if count <= numbers or (not leading and (numbers or self.family[place])):
             return False
@@ -165,7 +166,7 @@ def find_labels(sample: Sample) -> Wide:
             continue
         full = sample.counts[place] == len(sample.numbers)
         if titles.is_id(name) and (sample.whole[place] or titles.is_time(name)):
-            (ids if leading else doubtful).append(place)
+            (ids if leading or titles.is_index(name) else doubtful).append(place)
         elif place == 0 and full and not sample.indexed and _heads_the_rows(sample):
             ids.append(place)
         elif leading and (_counts_the_rows(sample, place) or _precedes_a_series(sample, place)):
@@ -205,7 +206,7 @@ def _heads_the_rows(sample: Sample) -> bool:
     first, *others = sample.names
     if not others or not any(others):
         return False
-    if not first or titles.is_time(first):
+    if not first or titles.is_time(first) or (titles.is_corner(first) and sample.whole[0]):
         return True
     numeric = [re.fullmatch(r"[-+]?[\d.,]+", name) is not None for name in sample.names]
     return len(others) > 1 and not numeric[0] and all(numeric[1:])

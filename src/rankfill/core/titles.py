@@ -9,6 +9,7 @@ _ID = re.compile(r"(.+ )?(id|uid|uuid|code|key)|index|idx|index level \d+|unname
 _STAMP = re.compile(r"(.+ )?timestamp|year|date|datetime")
 _PERIOD = re.compile(r"time|month|week|day|hour|quarter|period")
 _VALUE = re.compile(r"value|val|rating|score|measurement|result|count|amount")
+_CORNER = re.compile(r"(.* )?(name|label|country|region|site|model|gene)s?|.+ [\\/] .+|.*\\.*")
 _REMARK = re.compile(r"(.+ )?(note|comment|remark|description|status|flag|source|unit|group)s?")
 
 
@@ -36,6 +37,16 @@ def is_key(title: str) -> bool:
 def is_value(title: str) -> bool:
     """Whether it names the values of a long table."""
     return _VALUE.fullmatch(_words(title)) is not None
+
+
+def is_corner(title: str) -> bool:
+    """Whether, over a first column, it heads the rows' labels, as name or "drug / dose" does."""
+    return _CORNER.fullmatch(_words(title)) is not None
+
+
+def is_index(title: str) -> bool:
+    """Whether it is what pandas calls an unnamed index in a Parquet file."""
+    return title.startswith("__index_level_")
 
 
 def is_remark(title: str) -> bool:

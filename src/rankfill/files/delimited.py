@@ -15,10 +15,9 @@ from rankfill.files.options import ReadOptions
 Line = tuple[int, list[str]]  # Its number in the file, counted from 1, and its cells.
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-_ENCODINGS = re.split(
-    " ",
-    "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1250 cp1251 cp1252 cp932 gb18030 cp949",
-)
+# A table has too few words to tell code pages apart, so any other must be named.
+_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
+_NOT_WESTERN = re.compile(rb"[\xa1-\xff]{4}|[\x81-\x83\x88-\x90\x98]\S[\x81-\x9f]")
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d.,'\xa0\u202f]*|[.,]\d+)([eE][-+]?\d+)?\s*")
 
 
@@ -51,22 +50,27 @@ def open_delimited(content: bytes, options: ReadOptions) -> Delimited:
     """Decode the text and find its separator."""
     encoding = "utf-8"
     if options.encoding or not content.isascii() or b"\0" in content[:1000]:
-        import chardet  # Loading it takes longer than reading most tables.
-
-        guess = (
-            options.encoding
-            or chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)[
-                "encoding"
-            ]
-        )
         try:
-            encoding = codecs.lookup(guess or "utf-8").name
+            encoding = codecs.lookup(options.encoding or _find_encoding(content)).name
             content = content.decode(encoding).removeprefix("\ufeff").encode()
         except (LookupError, UnicodeError) as error:
             raise InputError(
                 f"it cannot be read as text ({error}); if it is text, name its --encoding"
             ) from error
     return Delimited(content, options.delimiter or _find_separator(content), encoding)
+
+
+def _find_encoding(content: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
+    if found["encoding"] == "Windows-1252" and (word := _NOT_WESTERN.search(content)):
+        line = content.count(b"\n", 0, word.start()) + 1
+        raise InputError(
+            f"line {line} is in neither Unicode nor a Western encoding; save the file as UTF-8, or "
+            "name its --encoding, such as cp1251 (Cyrillic), cp932 (Japanese) or gbk (Chinese)"
+        )
+    return found["encoding"] or "utf-8"
 
 
 def _text(content: bytes) -> io.TextIOWrapper:

@@ -19,7 +19,6 @@ from rankfill.kernels.arrays import Floats, Integers, Mask
 _TOP = 200  # The header is sought among this many lines.
 _REMARK = re.compile(r"#|```|sep=|//")
 _FOOTNOTE = re.compile(r"#\D|```|//|\*+ |(data )?(source|note)s?\s*:", re.I)
-_CORNER = re.compile(r"(.* )?(name|label|country|region|site|model|gene)s?|.*[\\/].*", re.I)
 
 
 @dataclass(frozen=True)
@@ -194,7 +193,7 @@ def _is_header(cells: list[str], numbers: Floats, words: Mask) -> bool | None:
     below = below[~np.isnan(below)]
     if np.isnan(head).any() or not len(head):
         return False
-    named = any(titles.is_key(cell) or _CORNER.fullmatch(cell) for cell in cells if cell)
+    named = any(titles.is_key(cell) or titles.is_corner(cell) for cell in cells if cell)
     steps = np.diff(head)
     whole, distinct = not (head % 1).any(), len(np.unique(head)) == len(head)
     ordered = len(head) > 1 and bool((steps > 0).all() or (steps < 0).all())
@@ -212,7 +211,7 @@ def _is_header(cells: list[str], numbers: Floats, words: Mask) -> bool | None:
     if ordered and (
         (years and (unlike or apart or even))
         or (unlike and even and (len(head) > 3 or not known[0, corner]))
-        or (unlabelled and whole and (even or unlike))
+        or (unlabelled and whole and (even or unlike or head[0] == 0))
     ):
         return True
     if titled or (unlike and len(head) > 2) or (apart and whole and len(below) >= 30):

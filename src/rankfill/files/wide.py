@@ -47,7 +47,7 @@ def read_wide(table: Table) -> Observations:
         raise InputError(
             f"line {body.lines[row]}, column {table.title(place)} holds {block.cells[at]!r}, "
             + numbers.fault(block.cells[at])
-            + _other_causes(table, len(numbers.bad), row, place, places[0])
+            + _other_causes(table, len(numbers.bad), row, place, places)
         )
     values = numbers.values.reshape(-1, block.width)
     rows, columns = np.ones(len(body), bool), np.ones(len(places), bool)
@@ -80,12 +80,12 @@ def read_wide(table: Table) -> Observations:
     return from_dense(values, labels).presented(form, notes)
 
 
-def _other_causes(table: Table, count: int, row: int, place: int, first_place: int) -> str:
+def _other_causes(table: Table, count: int, row: int, place: int, places: list[int]) -> str:
     words = table.sample.words
-    worded = words.sum(axis=1)
+    worded = words[:, places].sum(axis=1)
     if table.has_header and row == 0 and worded[0] > 1 + worded[1:].max(initial=0):
         return f"; if line {table.body.lines[0]} holds units or a second header, remove it"
-    labelling = place == first_place or words[:, place].sum() >= table.sample.counts[place]
+    labelling = place == places[0] or words[:, place].sum() >= table.sample.counts[place]
     advice = "; if the column holds labels, name it in --labels" * bool(labelling)
     return advice + f" ({count - 1:,} more cannot be read)" * (count > 1)
 

@@ -1,9 +1,10 @@
 """Writing columns as CSV, TSV, Parquet or .xlsx, atomically, with text staying text."""
 
+import gzip
 import io
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -81,18 +82,15 @@ def opened(path: PathLike | None) -> Iterator[BinaryIO]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        if (packer := PACKERS.get(Path(path).suffix.lower())) is None:
-            yield file
-        else:
-            name = {"filename": Path(path).stem, "mtime": 0, "compresslevel": 6}
-            gzipped = hasattr(packer, "GzipFile")
-            with (
-                packer.GzipFile(fileobj=file, **name)
-                if gzipped
-                else packer.open(file, "wb") as packed
-            ):
-                yield packed
+    with replacing(path) as name, name.open("wb") as file, _packed(file, Path(path)) as packed:
+        yield packed
+
+
+def _packed(file: BinaryIO, path: Path) -> Any:
+    packer = PACKERS.get(path.suffix.lower())
+    if packer is gzip:  # With the final name and no time, so that equal tables give equal files.
+        return gzip.GzipFile(path.stem, "wb", 6, file, mtime=0)
+    return nullcontext(file) if packer is None else packer.open(file, "wb")
 
 
 def _write_text(file: BinaryIO, sheet: Sheet, dialect: Dialect) -> None:

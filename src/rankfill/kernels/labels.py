@@ -32,7 +32,7 @@ class Numbering:
         used = self._slots[self._slots[:, 1] > 0]
         keys = np.empty(self.count, np.uint64)
         keys[used[:, 1] - 1] = used[:, 0]
-        self.count, self._slots = 0, np.zeros((4 * len(self._slots), 2), np.uint64)
+        self.count, self._slots = 0, np.zeros((2 * len(self._slots), 2), np.uint64)
         self.number(keys, np.empty(len(keys), np.int32))
 
 
@@ -45,7 +45,7 @@ def _number(
     numbers: Integers,
     news: Integers,
 ) -> tuple[int, int]:
-    """Open addressing. It stops early when the slots are half full."""
+    """Open addressing. It stops early when a quarter of the slots are used."""
     last, before = np.uint64(len(slots) - 1), count
     for e in range(len(keys)):
         key = keys[e]
@@ -53,7 +53,7 @@ def _number(
         while slots[slot, 0] != key and slots[slot, 1]:
             slot = (slot + np.uint64(1)) & last
         if not slots[slot, 1]:
-            if 2 * count >= len(slots):
+            if 4 * count >= len(slots):
                 return e, count
             news[count - before] = offset + e
             count += 1

@@ -1,0 +1,6 @@
+"""`python -m rankfill`."""
+
+from rankfill.cli.app import main
+
+if __name__ == "__main__":
+    main()

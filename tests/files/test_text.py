@@ -1,0 +1,191 @@
+import bz2
+import gzip
+import lzma
+
+import pytest
+
+import rankfill as rf
+
+WIDE = "city,p,q,r\nZürich,1.5,,1234.5\nNew York,0,-2,3\nNA,,4.25,1e-3\n"
+LONG = (
+    "city,test,score\nZürich,p,1.5\nNew York,p,0\nNew York,q,-2\nZürich,r,1234.5\n"
+    "New York,r,3\nNA,q,4.25\nNA,r,1e-3\n"
+)
+VALUES = [[1.5, None, 1234.5], [0, -2, 3], [None, 4.25, 0.001]]
+TABLE = ["Zürich", "New York", "NA"], ["p", "q", "r"], VALUES
+
+
+def european(text):
+    return text.replace(",", ";").replace(".", ",")
+
+
+def each_line(pattern):
+    return lambda text: "".join(pattern.format(line) for line in text.splitlines())
+
+
+SAVED = {
+    "clean": lambda text: text,
+    "tabs": lambda text: text.replace(",", "\t"),
+    "bars": lambda text: text.replace(",", "|"),
+    "semicolons": lambda text: text.replace(",", ";"),
+    "decimal commas": european,
+    "grouped by points": lambda text: european(text).replace("1234", "1.234"),
+    "grouped by spaces": lambda text: european(text).replace("1234", "1\xa0234"),
+    "grouped by commas": lambda text: text.replace("1234.5", '"1,234.5"'),
+    "true minus": lambda text: text.replace("-2", "−2"),
+    "all quoted": lambda text: each_line('"{}"\n')(text.replace(",", '","')),
+    "spaces": lambda text: each_line(" {} \n")(text.replace(",", " , ")),
+    "Windows lines": each_line("{}\r\n"),
+    "old Mac lines": each_line("{}\r"),
+    "no last newline": str.strip,
+    "blank lines": each_line("\n{}\n"),
+    "empty rows": each_line("{}\n,,\n"),
+    "empty margins": each_line(",{},,\n"),
+    "titles": lambda text: "Survey of 2020, final\nRun by us,,\n\n" + text,
+    "comments": lambda text: "# made by a script\n" + text + "# the end\n",
+    "separator hint": lambda text: "sep=;\n" + european(text),
+    "footer": lambda text: text + "\nSource: our own\nAll of it is provisional\n",
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.replace(",", "\t").encode("utf-16"),
+    "UTF-16 with no mark": lambda text: text.encode("utf-16-le"),
+    "Windows encoding": lambda text: european(text).encode("cp1252"),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "bzip2": lambda text: bz2.compress(text.encode(), 1),
+    "xz": lambda text: lzma.compress(text.encode()),
+}
+
+
+@pytest.mark.parametrize("text", [WIDE, LONG], ids=["wide", "long"])
+@pytest.mark.parametrize("way", SAVED)
+def test_a_file_as_people_save_it_reads_as_the_clean_one(read, contents, text, way):
+    assert contents(read(SAVED[way](text))) == TABLE
+
+
+@pytest.mark.parametrize("gap", ["NA", "n/a", "NaN", "#N/A", "null", "?", "-", ".", ".."])
+def test_the_usual_spellings_of_a_gap(read, contents, gap):
+    assert contents(read(WIDE.replace(",,", f",{gap},"))) == TABLE
+
+
+@pytest.mark.parametrize("name", ["España", "ä", "Tromsø", "São Tomé", "µg/m³", "Côte d’Ivoire"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_one_accent_among_many_numbers(read, name, encoding):
+    assert read(f"n,a\n{name},1\n".encode(encoding) + b"x,1.5\n" * 200).row_labels[0] == name
+
+
+def test_further_spellings_of_a_gap(read, contents):
+    text = WIDE.replace(",,", ",99.0,", 1).replace(",,", ",n.d.,")
+    assert contents(read(text, missing=[99, "n.d."])) == TABLE
+
+
+@pytest.mark.parametrize(
+    ("text", "rows", "columns"),
+    [
+        ("1.5,2\n3,\n", None, None),
+        ("1.5 2\n3   nan\n", None, None),
+        ("a,b\n1.5,2\n3,\n", None, ["a", "b"]),
+        ("x,1.5,2\ny,3,\n", ["x", "y"], None),
+        (",0,1\n0,1.5,2\n1,3,\n", ["0", "1"], ["0", "1"]),
+        ('"a","b"\n"1",1.5,2\n"2",3,NA\n', ["1", "2"], ["a", "b"]),
+        ("country,1990,1991\nx,1.5,2\ny,3,\n", ["x", "y"], ["1990", "1991"]),
+        ("patient,a,b\n17,1.5,2\n4,3,\n", ["17", "4"], ["a", "b"]),
+        ("lot,a,b\n007,1.5,2\n120,3,\n", ["007", "120"], ["a", "b"]),
+        ("date,a,b\n2020-01-02,1.5,2\n2020-01-03,3,\n", ["2020-01-02", "2020-01-03"], ["a", "b"]),
+        ("name,code,a,b\nx,X,1.5,2\ny,Y,3,\n", ["x", "y"], ["a", "b"]),
+        ("name,a,b,comment\nx,1.5,2,\ny,3,,redo\n", ["x", "y"], ["a", "b"]),
+        ("name,a,b\nx,1.5,2\ny,3,\nTotal,4.5,2\n,,\n", ["x", "y"], ["a", "b"]),
+        ("name,a,b,Total\nx,1.5,2,3.5\ny,3,,3\n", ["x", "y"], ["a", "b"]),
+    ],
+)
+def test_labels_are_told_from_values(read, contents, text, rows, columns):
+    assert contents(read(text)) == (rows, columns, [[1.5, 2], [3, None]])
+
+
+def test_with_no_labels_a_blank_row_or_column_keeps_its_place(read, contents):
+    assert contents(read(",,\n1.5,,2\n,,\n"))[2] == [[None] * 3, [1.5, None, 2], [None] * 3]
+
+
+def test_a_table_with_no_values_yet(read):
+    assert read("drug,a,b,c\nx,,,\ny,,,\n").shape == (2, 3)
+
+
+def test_a_long_table_with_numeric_ids_and_further_columns(read, contents):
+    table = read("userId,movieId,rating,timestamp\n7,30,4,901\n7,4,3,902\n2,4,5,903\n")
+    assert contents(table) == (["2", "7"], ["4", "30"], [[5, None], [3, 4]])
+    assert "not used: timestamp" in table.notes[0]
+
+
+def test_labels_that_look_like_slips_are_noted(read):
+    table = read("row,column,value\né,p,1\ne\u0301,q,2\nb,P,3\n")
+    assert table.shape == (2, 3)
+    assert "'p' and 'P' are taken as different" in table.notes[0]
+
+
+RATINGS = "".join(f"{k * 37 % 101},{k % 5},{k % 3 or ''},{k % 4}\n" for k in range(12))
+AMBIGUOUS = [
+    ('n,a,b\nx,"1,234",2\ny,3,\n', "line 2, column a .*--decimal", {"decimal": "."}, 1239),
+    ("n;a;b\nx;1,234;2\ny;3;\n", "line 2, column a .*--decimal", {"decimal": ","}, 6.234),
+    ("n;a;b\nx;1.234;2\ny;3;\n", "line 2, column a .*--decimal", {"decimal": ","}, 1239),
+    ("i,j,v\n0,0,1.5\n0,1,1\n1,0,2\n", "--row i --column j .*--wide", {"layout": "long"}, 4.5),
+    ("foo,a,b\n101,1.5,2\n102,2.5,\n103,3,4.5\n", "--labels 1 .*--labels 0", {"labels": 1}, 13.5),
+    ("foo,a,b,c\n" + RATINGS, "'foo' may hold labels", {"labels": ["foo"]}, 51),
+    ("n,dose,t1,t2,t3\nx,5,1,2,\ny,5,1,,3\n", "--labels 2", {"labels": "n,dose"}, 7),
+    ("5,9,7\n1.5,2.5,3.5\n4.5,,6.5\n", "--header or --no-header", {"header": True}, 18.5),
+    (
+        "row,column,year,value\nx,a,2000,1\nx,a,2001,2\ny,b,2000,3\ny,a,2000,3\n",
+        "year 2000 and 2001.*--average-repeats",
+        {"average_repeats": True},
+        7.5,
+    ),
+]
+
+
+@pytest.mark.parametrize(("text", "message", "options", "total"), AMBIGUOUS)
+def test_an_ambiguous_file_names_the_option_that_settles_it(read, text, message, options, total):
+    with pytest.raises(rf.InputError, match=message):
+        read(text)
+    assert read(text, **options).values.sum() == pytest.approx(total)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (WIDE.replace("-2", "oops"), "line 3, column q holds 'oops'"),
+        (LONG.replace("-2", "<10"), "line 4, column score holds '<10'"),
+        ("a,b\n1,1\noops,2\n3.5,\n", "line 3, column a holds 'oops'"),
+        ("n,a,b\nx,1,\ny,3,oops\nz,1,\n", "line 3, column b holds 'oops'"),
+        ("n,a,b\nx,nd,1\ny,nd,2\nz,1,\n", "line 2, column a holds 'nd'"),
+        ("n,a,b\nx,10%,1\ny,20%,\n", "remove its unit"),
+        ("n,a,b\n,kg,m\nx,1,2\ny,3,\n", "units or a second header"),
+        (WIDE.replace("-2", "inf"), "row New York, column q is infinite"),
+        (WIDE.replace("New York", "New, York"), "line 3 has 5 cells"),
+        (WIDE.replace("New", '"New'), "line 3 has a quotation mark"),
+        (LONG + ",p,7\n", "line 9 has no city"),
+        ("a,b,c\n", "no rows"),
+        ("", "empty"),
+        (gzip.compress(WIDE.encode())[:-9], "cut short"),
+        (b"%PDF-1.7", "a PDF"),
+        (b"\xd0\xcf\x11\xe0\xa1", "save it as .xlsx"),
+        ("n,a\nМосква,1\n".encode("cp1251"), "line 2 .*--encoding"),
+        (bytes(range(256)), "cannot be read as text"),
+    ],
+)
+def test_a_fault_is_named_with_its_file_and_place(read, content, message):
+    with pytest.raises(rf.InputError, match=f"table: .*{message}"):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"labels": "town"}, "no column has the name 'town'"),
+        ({"labels": 9}, "not within"),
+        ({"labels": 1, "row": "city"}, "one kind only"),
+        ({"sheet": 1}, "for workbooks"),
+        ({"encoding": "morse"}, "cannot be read as text"),
+        ({"separator": "::"}, "one character"),
+        ({"colour": "red"}, "no option colour"),
+    ],
+)
+def test_bad_options_are_refused(read, options, message):
+    with pytest.raises(rf.InputError, match=message):
+        read(WIDE, **options)
