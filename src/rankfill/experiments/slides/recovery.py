@@ -9,7 +9,7 @@ from rankfill.experiments.slides.trials import PER_ROW, RECOVERED, drawn, solved
 from rankfill.inference.diagnosis.rigidity import determines
 
 _BOUND = "lower bound"
-_METHODS = (_BOUND, "least-squares", "optspace", "fpca", "svt", "admira")
+_TRIALS = {_BOUND: 20, "least-squares": 20, "optspace": 20, "fpca": 10, "svt": 10, "admira": 10}
 _LADDER = (10, 14, *range(18, 30, 2), *range(30, 60, 5), *range(60, 100, 10), *range(100, 201, 20))
 
 
@@ -33,8 +33,8 @@ def recovery_rates(method: str, size: int, rank: int, trials: int, seed: int) ->
 def _tasks(effort: Effort) -> list[Task]:
     size, rank = effort.choose((1000, 10), (200, 4))
     return [
-        Task(recovery_rates, method=method, size=size, rank=rank, **effort.repeats(20, 3))
-        for method in _METHODS
+        Task(recovery_rates, method=method, size=size, rank=rank, **effort.repeats(trials, 3))
+        for method, trials in _TRIALS.items()
     ]
 
 

@@ -12,6 +12,9 @@ from rankfill.kernels.local import LocalEntries
 PER_ROW = "entries a row, |E| / n"
 RECOVERED = 1e-4  # The slides' bar for the relative Frobenius error.
 
+# Short of enough entries these two creep on to their cap, so it sets the cost of a trial.
+_STEPS = {"svt": 500, "admira": 500}
+
 
 def drawn(
     size: int, rank: int, per_row: int, seed: int, trial: int
@@ -23,9 +26,9 @@ def drawn(
     return matrix, matrix.observe(*cells).entries()
 
 
-def solved(method: str, entries: LocalEntries, rank: int, limit: int | None = None) -> Fit:
+def solved(method: str, entries: LocalEntries, rank: int) -> Fit:
     """A method's fit with the rank given, stopped well inside the slides' bar."""
-    settings = Settings(rank=rank, tolerance=RECOVERED / 10, max_iterations=limit)
+    settings = Settings(rank=rank, tolerance=RECOVERED / 10, max_iterations=_STEPS.get(method))
     return METHODS[method].solve(entries, settings)
 
 
