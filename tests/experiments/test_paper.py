@@ -17,15 +17,13 @@ def test_the_matrix_is_a_power_law_of_unit_norm():
     assert np.allclose(drawn.left @ drawn.right.T, expected / np.linalg.norm(expected))
 
 
-@pytest.mark.parametrize("strategy", ["uniform", "two-phase", "l2"])
-def test_a_trial_samples_the_cells_that_acquire_does(strategy, generator):
+def test_a_trial_samples_the_cells_that_acquire_does_from_the_true_scores(generator):
     matrix = planted((30, 40), 2, generator, 0.5)
-    ours = trials.sampled(matrix, strategy, 900, np.random.default_rng(3))
-    theirs = rf.acquire(
-        matrix.measure, matrix.shape, 900, strategy=strategy, rank=2, seed=3, method="least-squares"
-    ).observations
-    assert np.array_equal(ours.rows, theirs.rows)
-    assert np.array_equal(ours.columns, theirs.columns)
+    ours = trials.sampled(matrix, "leveraged", 900, np.random.default_rng(3))
+    options = {"scores": rf.leverage_scores((matrix.left, matrix.right)), "seed": 3}
+    theirs = rf.acquire(matrix.measure, matrix.shape, 900, strategy="leveraged", **options)
+    assert np.array_equal(ours.rows, theirs.observations.rows)
+    assert np.array_equal(ours.columns, theirs.observations.columns)
 
 
 def test_noise_has_the_stated_share_of_the_norm():
