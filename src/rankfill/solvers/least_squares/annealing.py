@@ -21,10 +21,12 @@ _SHRINK = 0.88
 # A component at zero could never grow again, so each keeps this share of ε.
 _FLOOR = 0.03
 # With this many entries a degree of freedom, one sweep keeps up with the level.
-_AMPLE = 3
+_AMPLE = 2.4
 _GRADIENT_STEPS = 6
 _VANISHED = 1e-7
 _ROUNDED = 2e-5
+# A singular vector with an element this large rests on a few lines.
+_LOCAL = 0.2
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,21 @@ def widened(
     return replace(fit, svd=svd)
 
 
+def pruned(entries: Entries, fit: Annealed) -> Annealed:
+    """An exact fit without the trailing components that only patch a few slow lines."""
+    while (rank := fit.active) > 1:
+        sides = (fit.svd.left, fit.svd.right)
+        if max(np.abs(side[:, rank - 1]).max() for side in sides) < _LOCAL:
+            break
+        trial, previous = cooled(entries, replace(fit, svd=fit.svd.truncated(rank - 1))), math.inf
+        while not trial.exact and trial.loss < 0.8 * previous:
+            trial, previous = cooled(entries, trial), trial.loss
+        if not trial.exact:
+            break
+        fit = trial
+    return fit
+
+
 def cooled(entries: Entries, fit: Annealed) -> Annealed:
     """The fit at the next level, which falls faster when the residual does."""
     level = min(_SHRINK * fit.level, max(2 * fit.edge, 0.1 * fit.level))
@@ -98,7 +115,7 @@ def cooled(entries: Entries, fit: Annealed) -> Annealed:
     right = fit.svd.right * np.sqrt(np.maximum(values, _FLOOR * epsilon))
     if epsilon > 0.02 * values[0]:
         right = right.astype(np.float32)
-    if entries.count > _AMPLE * used_freedom(entries, len(ridge)):
+    if entries.count > _AMPLE * used_freedom(entries, fit.active):
         left = entries.solve_rows(right, ridge)
         right = entries.T.solve_rows(left, ridge)
         loss = entries.loss(left, right)

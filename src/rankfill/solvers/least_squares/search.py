@@ -48,9 +48,10 @@ def best_rank(entries: Entries, found: Found, seed: int) -> int:
         steps = sweeps(kept, orthonormal(right[:, :rank]), tolerance=1e-2, cold=False)
         factors = iterate(steps, Settings(), stage="", tolerance=1, limit=10).state
         losses[rank] = held.loss(*factors)
-        if losses[rank] > _HOPELESS * min(losses.values()):
+        least = min(losses.values())
+        if losses[rank] > _HOPELESS * least:
             break
-        rank = rank * 3 // 4
+        rank -= max(rank // (12 if losses[rank] == least else 4), 1)
     return min(losses, key=lambda rank: np.nan_to_num(losses[rank], nan=math.inf))
 
 
@@ -68,9 +69,10 @@ def _search(rescaled: Rescaled, generator: np.random.Generator) -> Iterator[Step
     best, best_score, waited = Found(1, fit, rescaled), math.inf, 0
     while True:
         fit = annealing.cooled(entries, fit)
-        rank, values = max(fit.active, 1), fit.svd.values
         if fit.exact:
-            yield Step(Found(rank, fit, rescaled), 0.0)
+            fit = annealing.pruned(entries, fit)
+            yield Step(Found(max(fit.active, 1), fit, rescaled), 0.0)
+        rank, values = max(fit.active, 1), fit.svd.values
         used = used_freedom(entries, rank) / entries.count
         # The log of the error on new cells, by generalised cross-validation. With the exponent 2
         # a component fitted to noise would break even; a little more rejects it.
@@ -82,9 +84,8 @@ def _search(rescaled: Rescaled, generator: np.random.Generator) -> Iterator[Step
         if score < best_score:
             best_score = score
             # With less to spare, a fit of noisy entries is unstable.
-            if (used <= 0.5 or fit.nearly_exact) and (
-                rank <= best.rank or fit.level > 0.8 * fit.edge
-            ):
+            stable = used <= 0.5 or fit.nearly_exact
+            if stable and (rank <= best.rank or fit.level > 0.8 * fit.edge):
                 best = Found(rank, fit, rescaled)
         endless = rank > _DECAYING_RANK and values[rank // 2] < 0.4 * values[rank // 8]
         yield Step(best, 0.0 if waited >= _PATIENCE or endless else math.inf)
