@@ -41,7 +41,8 @@ def test_estimator_checks(estimator, check):
     ],
 )
 def test_checks_that_must_be_called_by_name(name):
-    getattr(estimator_checks, name)("LowRankImputer", LowRankImputer())
+    imputer = LowRankImputer(method="nuclear", penalty=1.0, tolerance=0.1)  # The quickest.
+    getattr(estimator_checks, name)("LowRankImputer", imputer)
 
 
 def test_unseen_rows_are_filled_from_the_model_alone(tables):

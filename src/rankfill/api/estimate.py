@@ -134,14 +134,16 @@ class Estimate:
                 )
         return self.problem.scale.backward(values)
 
-    def strip(self, rows: Integers, fallback: bool, out: Floats | None = None) -> Floats:
-        """The estimate in every column of these rows, still on the fitted scale."""
+    def strip(
+        self, rows: Integers, fallback: bool, out: Floats | None = None, gap: float = np.nan
+    ) -> Floats:
+        """The estimate in every column of these rows, still on the fitted scale; `gap` if blank."""
         left, right = self.factors
         values = np.matmul(left[rows], right.T, out=out)
         if self.blanks.exist and not (fallback and self.guess is self):
             blank = self.blanks.in_rows(rows)
             if not fallback:
-                np.copyto(values, np.nan, where=blank)
+                np.copyto(values, gap, where=blank)
             elif blank.any():
                 left, right = self.guess.factors
                 np.copyto(values, left[rows] @ right.T, where=blank)

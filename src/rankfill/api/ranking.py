@@ -26,11 +26,9 @@ def top_cells(
     def search(pattern: Pattern, rows: Integers) -> list[Cells]:
         def best_of(strip: Integers) -> Cells:
             # Transforms and bounds keep the order, so they are applied to the winners alone.
-            scores = estimate.strip(strip, fallback)
+            scores = estimate.strip(strip, fallback, gap=-np.inf if largest else np.inf)
             if not largest:
                 np.negative(scores, out=scores)
-            if estimate.blanks.exist and not fallback:
-                np.fmax(scores, -np.inf, out=scores)
             scores[cells_in_rows(pattern, strip)] = -np.inf
             columns = _largest(scores, count)
             scores = np.take_along_axis(scores, columns, 1)

@@ -16,7 +16,7 @@ from rankfill.kernels.threads import run_tasks, using
 
 Result = TypeVar("Result")
 
-_STRIP_CELLS = 2**20
+_STRIP_CELLS = 2**19
 _WORKING_TABLES = 6
 _USUAL_MEMORY = 16e9  # Where the system does not say.
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")

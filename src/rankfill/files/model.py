@@ -90,4 +90,4 @@ def _contents(archive: zipfile.ZipFile, size: int) -> tuple[Any, Any]:
             return np.lib.format.read_array(member, allow_pickle=False)
 
     whole = json.loads(archive.read(_RECORD), object_hook=fetch)
-    return whole["version"], whole["model"]
+    return whole["version"], whole.get("model")

@@ -24,18 +24,24 @@ def join_columns(starts: Integers, columns: Integers, parents: Integers, groups:
     for row in range(len(starts) - 1):
         if groups <= 1:
             break
+        mine = columns[starts[row] : starts[row + 1]]
+        # Most rows soon join nothing new, which a loop with no branch finds far sooner.
+        differences = 0
+        for column in mine:
+            differences |= parents[np.uint32(column)] ^ parents[np.uint32(mine[0])]
+        if not differences:
+            continue
         joined = -1
-        for at in range(starts[row], starts[row + 1]):
-            root = columns[at]
+        for column in mine:
+            root = column
             while parents[root] != root:
                 parents[root] = parents[parents[root]]
                 root = parents[root]
-            if joined < 0:
-                joined = root
-            elif root != joined:
+            if joined >= 0 and root != joined:
                 parents[max(root, joined)] = min(root, joined)
-                joined = min(root, joined)
                 groups -= 1
+            joined = root if joined < 0 else min(root, joined)
+            parents[column] = joined
     for column in range(len(parents)):
         parents[column] = parents[parents[column]]
 

@@ -48,13 +48,16 @@ class Blanks:
 
     def in_rows(self, rows: Integers) -> Mask:
         """Which cells of these rows are blank, (rows, width)."""
-        row_groups = self.groups.rows[rows, None]
-        blank = (row_groups != self.groups.columns) | (row_groups < 0)
-        if (slack := self.slack) is None:
-            return blank
-        for left, right in slack.flexes:
+        (total, row_groups, column_groups), slack = self.groups, self.slack
+        lost_rows, lost_columns = row_groups[rows] < 0, column_groups < 0
+        if slack is not None:
+            lost_rows, lost_columns = slack.loose_rows[rows], slack.loose_columns
+        blank = np.tile(lost_columns, (len(rows), 1))
+        blank[lost_rows] = True
+        if total > 1:
+            blank |= row_groups[rows, None] != column_groups
+        for left, right in () if slack is None else slack.flexes:
             blank |= np.abs(left[rows] @ right.T) > MOVES
-        blank |= slack.loose_rows[rows, None] | slack.loose_columns
         if self.measured is not None:
             width = np.int64(blank.shape[1])
             places, at = runs(*(self.measured.searchsorted((rows + end) * width) for end in (0, 1)))
