@@ -91,7 +91,7 @@ def measured(entries: Triplets) -> tuple[Timed, float]:
     """Our timed fit and its relative duality gap."""
     solve(entries, tolerance=1e-4)
     seconds, fit = timed(partial(solve, entries, tolerance=1e-4), 3)
-    return Timed(fit.left, fit.right, seconds, peak_megabytes()), fit.fit.details["relative_gap"]
+    return Timed(fit.left, fit.right, seconds, peak_megabytes()), fit.details["relative_gap"]
 
 
 def large(arguments: argparse.Namespace, size: int = 10_000, rank: int = 10) -> None:
@@ -129,7 +129,7 @@ def tables(arguments: argparse.Namespace) -> None:
         line = [name, "{} by {}".format(*data.shape)]
         for options in ({}, {"penalty": "auto"}):
             seconds, fit = timed(partial(solve, entries, warn=False, **options), 1)
-            line += [fit.rank, fit.fit.details["relative_gap"], seconds]
+            line += [fit.rank, fit.details["relative_gap"], seconds]
         lines.append(line)
     header = ["table", "shape", "exact: rank", "gap", "seconds", "auto: rank", "gap", "seconds"]
     show("Half of each table's known cells", header, lines)

@@ -106,6 +106,15 @@ def test_a_row_with_too_few_cells_is_not_injective(generator):
     assert not certificate.certified
 
 
+def test_a_heavy_row_with_few_cells_is_injective_but_not_certified():
+    left, seen = np.array([[30.0], [1], [1], [1]]), np.ones((4, 9), bool)
+    seen[0, 1:] = False
+    certificate = theory.certify(left, np.ones((9, 1)), *np.nonzero(seen))
+    assert certificate.injective
+    assert certificate.normal_norm > 2
+    assert not certificate.certified
+
+
 def test_a_norm_of_exactly_one_is_not_certified():
     # For rows (1, 1), (1, ?) the only Y has ‖P_T⊥ Y‖ = 1.
     ones = np.ones((2, 1))

@@ -5,7 +5,7 @@ import pytest
 
 from rankfill.core.observations import Observations
 from rankfill.core.settings import Settings
-from rankfill.experiments.planted import planted, uniform_pattern
+from rankfill.experiments.planted import Planted, planted, uniform_pattern
 from rankfill.solvers.baselines import admira, fpca, svt
 
 BASELINES = [svt, fpca, admira]
@@ -34,6 +34,15 @@ def test_fpca_recovers_with_its_settings_for_large_problems(generator):
     truth, entries = sampled(generator, (1000, 200), 2, 40_000)
     fit = fpca.solve(entries, Settings(tolerance=1e-5))
     assert fit.converged
+    assert truth.error(fit.left, fit.right) < 1e-3
+
+
+def test_fpca_finds_weak_components_when_it_draws_every_column(generator):
+    left, right = (np.linalg.qr(generator.standard_normal((size, 3)))[0] for size in (80, 12))
+    truth = Planted(left * [30, 3, 1], right)
+    entries = truth.observe(*uniform_pattern(truth.shape, 900, generator)).entries()
+    fit = fpca.solve(entries, Settings(tolerance=1e-4))
+    assert fit.rank == 3
     assert truth.error(fit.left, fit.right) < 1e-3
 
 

@@ -12,7 +12,10 @@ from rankfill.core.observations import Observations
 from rankfill.core.settings import Settings
 from rankfill.experiments.planted import planted, uniform_pattern
 from rankfill.solvers import nuclear
+from rankfill.solvers.nuclear import splitting
+from rankfill.solvers.nuclear.anderson import Anderson
 from rankfill.solvers.nuclear.penalised import largest_penalty, penalised_fit
+from rankfill.solvers.nuclear.recovery import recovers
 from rankfill.solvers.nuclear.spectral import remainder_bound, spectral_bound
 from rankfill.solvers.nuclear.weights import empirical_weights
 
@@ -69,6 +72,51 @@ def test_entry_weights_agree_with_cvxpy(form, generator):
     optimum = cvxpy_optimum(observations, entry_weights=weights, **options)
     objective = dense_objective(observations, dense(fit), options, weights)
     assert objective == pytest.approx(optimum, rel=1e-5)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_sweeps_and_exact_steps_each_reach_the_optimum_alone(form, monkeypatch):
+    observations, options = small_program(3, form, weighted=True, side=24)
+    estimates = []
+    for price in (0, math.inf):
+        monkeypatch.setattr(splitting, "_PRICE", price)
+        fit = solve(observations, **options)
+        assert fit.converged
+        estimates.append(dense_objective(observations, dense(fit), options))
+    assert estimates[0] == pytest.approx(estimates[1], rel=2e-6)
+
+
+def test_anderson_solves_a_slow_linear_iteration():
+    rates, point, mixer = np.array([0.999, 0.99, 0.5]), np.ones(3), Anderson(3)
+    for _ in range(20):
+        point = mixer.next(point, rates * point)
+    assert np.abs(point).max() < 1e-4
+
+
+def test_a_spike_among_zeros_settles_on_a_large_grid():
+    others = np.arange(1, 300)
+    rows, columns = np.r_[0, others, 0 * others], np.r_[0, 0 * others, others]
+    fit = solve(Observations(rows, columns, (rows == columns) * 1.0, (2000, 2000)))
+    assert (fit.converged, fit.rank) == (True, 1)
+    assert fit.iterations < 50
+    assert fit.details["objective"] == pytest.approx(1, rel=1e-5)
+
+
+def test_columns_of_very_different_sizes_converge(generator):
+    observations = sampled(generator, (40, 25), 3, 600, noise=0.01)[1]
+    sizes = np.geomspace(1e-4, 1e4, 25)[observations.columns]
+    cells = observations.rows, observations.columns
+    assert solve(Observations(*cells, observations.values * sizes, observations.shape)).converged
+
+
+def test_early_verdicts_agree_with_full_solves(generator):
+    verdicts = []
+    for count in range(1000, 2200, 150):
+        truth, observations = sampled(generator, (70, 70), 3, count)
+        fit = solve(observations, tolerance=1e-4)
+        verdicts.append(recovers(observations.entries(), truth.left, truth.right))
+        assert verdicts[-1] == (truth.error(fit.left, fit.right) <= 0.01)
+    assert 0 < sum(verdicts) < len(verdicts)
 
 
 def test_recovers_a_planted_matrix_and_its_rank(generator):

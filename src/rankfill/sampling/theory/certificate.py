@@ -14,6 +14,7 @@ from rankfill.core.svd import Svd
 from rankfill.kernels.arrays import Floats
 from rankfill.sampling.theory.given import matrix_svd, probability_table
 from rankfill.sampling.theory.tangent import SampledTangent
+from rankfill.solvers.nuclear.factors import outside
 from rankfill.solvers.nuclear.spectral import remainder_bound, svd_above
 
 _GOALS = (0.9, 0.99, 0.999)  # The search pushes the singular values of P_T⊥ Y below each in turn.
@@ -64,7 +65,9 @@ def certify(
     if not tangent.is_injective(generator):
         return Certificate(False, math.inf, None)
 
-    dual = _flattened(tangent, tangent.matching(tangent.sign), generator)
+    dual = tangent.matching(tangent.sign)
+    if tangent.least_norm() <= 1 + _MARGIN:  # Otherwise no search can succeed.
+        dual = _flattened(tangent, dual, generator)
     dual += tangent.matching(tangent.sign - tangent.from_cells(dual))
     # An exact certificate lies within this distance of the computed one.
     distance = np.linalg.norm(tangent.matching(tangent.sign - tangent.from_cells(dual)))
@@ -144,8 +147,8 @@ def _flattened(tangent: SampledTangent, dual: Floats, generator: np.random.Gener
         matrix = tangent.cells.with_values(values)
         for _ in range(2):
             u, spectrum, block = svd_above(
-                lambda v: tangent.off_left(matrix.times(tangent.off_right(v))),
-                lambda u: tangent.off_right(matrix.T.times(tangent.off_left(u))),
+                lambda v: outside(tangent.left, matrix.times(outside(tangent.right, v))),
+                lambda u: outside(tangent.right, matrix.T.times(outside(tangent.left, u))),
                 block,
                 threshold=0.9 * goal,
                 most=most,

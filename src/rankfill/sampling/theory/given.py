@@ -4,22 +4,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rankfill.core.errors import InputError
-from rankfill.core.leverage import significant
+from rankfill.core.leverage import checked_factors, significant
+from rankfill.core.observations import checked_numbers
 from rankfill.core.svd import Svd, factor_svd
 from rankfill.kernels.arrays import Floats
 
 
 def matrix_svd(left: ArrayLike, right: ArrayLike) -> Svd:
     """The SVD of `left @ right.T`, at its numerical rank."""
-    left, right = np.asarray(left, float), np.asarray(right, float)
-    if left.ndim != 2 or right.ndim != 2 or left.shape[1] != right.shape[1]:
-        raise InputError(
-            f"factors of shapes {left.shape} and {right.shape} do not make a matrix "
-            "left @ right.T; give two tables with the same number of columns"
-        )
-    if not (np.isfinite(left).all() and np.isfinite(right).all()):
-        raise InputError("the factors hold a missing or infinite number")
-    svd = significant(factor_svd(left, right))
+    svd = significant(factor_svd(*checked_factors(left, right)))
     if not len(svd.values):
         raise InputError("the matrix is zero, and the theorems are about a rank of 1 or more")
     return svd
@@ -27,7 +20,7 @@ def matrix_svd(left: ArrayLike, right: ArrayLike) -> Svd:
 
 def probability_table(probabilities: ArrayLike, shape: tuple[int, ...]) -> Floats:
     """The probabilities, spread over `shape` without a copy."""
-    given = np.asarray(probabilities, float)
+    given = np.asarray(checked_numbers(probabilities, "probabilities"), float)
     if not ((given >= 0) & (given <= 1)).all():
         raise InputError("each probability must lie between 0 and 1")
     try:

@@ -8,6 +8,7 @@ from rankfill.core.svd import Svd
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.products import apply_blocks
+from rankfill.solvers.nuclear.factors import outside
 
 _STEPS = 2000
 
@@ -35,7 +36,7 @@ class SampledTangent:
     def restricted(self, element: Floats) -> Floats:
         """The orthogonal projection of any stack onto those with UᵀA = 0."""
         a, b = self._halves(element)
-        return np.vstack([a - self.left @ (self.left.T @ a), b])
+        return np.vstack([outside(self.left, a), b])
 
     def at_cells(self, element: Floats) -> Floats:
         """An element's values on Ω."""
@@ -84,13 +85,10 @@ class SampledTangent:
         # A direction that Ω misses would leave an error of the size of one standard normal.
         return bool(np.linalg.norm(rebuilt - element) < 1e-6)
 
-    def off_left(self, block: Floats) -> Floats:
-        """(I − U Uᵀ) block."""
-        return block - self.left @ (self.left.T @ block)
-
-    def off_right(self, block: Floats) -> Floats:
-        """(I − V Vᵀ) block."""
-        return block - self.right @ (self.right.T @ block)
+    def least_norm(self) -> float:
+        """A floor under ‖Y‖ where P_T Y = U Vᵀ: the length that some row or column must have."""
+        bases = np.vstack([self.left, self.right])
+        return float(np.sqrt((bases * apply_blocks(self._preconditioner, bases)).sum(axis=1).max()))
 
     @cached_property
     def _preconditioner(self) -> Floats:

@@ -67,14 +67,16 @@ def _steps(entries: LocalEntries, settings: Settings, tolerance: float) -> Itera
             before, length = length, distance(estimate, *previous.balanced())
             violations += length > before
             extra, violations = divmod(violations, _VIOLATIONS)
-            leading = (estimate.values > _KEPT_SHARE * estimate.values.max(initial=0)).sum()
-            sought = min(max(1, int(leading) + extra), most)
+            leading = int((estimate.values > _KEPT_SHARE * estimate.values.max(initial=0)).sum())
+            sought = min(max(1, leading + extra), most)
 
             change = length / max(float(np.linalg.norm(previous.values)), 1.0) / (step * share)
-            # With every column drawn no step is ever too long, so look one further before stopping.
-            if change <= tolerance and samples == columns and tried <= leading < most:
-                change, sought = math.inf, int(leading) + 1
-                tried = sought
+            # With every column drawn no step is ever too long, so try one more before stopping.
+            if change <= tolerance and samples == columns:
+                if tried <= leading < most:
+                    change, sought, tried = math.inf, leading + 1, leading + 1
+                elif len(estimate.values) > leading:
+                    change = math.inf
             yield Step(estimate, change if last else math.inf)
             if change <= tolerance:
                 break

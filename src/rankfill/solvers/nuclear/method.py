@@ -67,7 +67,7 @@ def steps(entries: LocalEntries, settings: Settings) -> Iterator[Step[Iterate]]:
     if start is not None and (len(start.left), len(start.right)) != entries.shape:
         raise InputError("start is a fit to a table of another shape")
     if isinstance(settings.penalty, str) and settings.penalty == "auto":
-        penalty, start = choose_penalty(entries, weights, settings)[:2]
+        penalty, start = choose_penalty(entries, weights, settings)
     else:
         penalty = _amount(settings.penalty, "penalty", ', or "auto"')
     program = Program.of(entries, weights, penalty=penalty, noise=_amount(settings.noise, "noise"))

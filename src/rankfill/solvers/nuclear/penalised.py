@@ -57,10 +57,10 @@ def penalised_fit(
 
 def choose_penalty(
     entries: LocalEntries, weights: NormWeights | None, settings: Settings
-) -> tuple[float, Fit | None, float]:
+) -> tuple[float, Fit | None]:
     """Walk down a warm-started path of penalties until the held-out error turns up.
 
-    The results are the penalty for all the entries, a fit to start from, and the held-out RMSE.
+    The results are the penalty for all the entries, and a fit to start from.
     The penalty is 0 if the error falls to the path's end or no entry can be held out.
     """
     generator = np.random.default_rng(settings.seed)
@@ -73,11 +73,10 @@ def choose_penalty(
         symmetric=settings.symmetric,
     )
     if not folds:
-        return 0.0, None, math.nan
+        return 0.0, None
     top = largest_penalty(entries, weights)
     fits: list[Fit | None] = [None] * len(folds)
-    best: tuple[float, Fit | None, float] = top, None, math.inf
-    worse = 0
+    best, start, least, worse = top, None, math.inf, 0
     for step in range(_PATH_LENGTH):
         penalty, misses = top * _PATH_RATIO**step, []
         for k, fold in enumerate(folds):
@@ -95,14 +94,15 @@ def choose_penalty(
             misses.append(miss)
         error = root_mean_square(np.concatenate(misses))
         # A gain too small to matter is not worth the higher rank that it brings.
-        worse = 0 if error < 0.999 * best[2] else worse + 1
+        worse = 0 if error < 0.999 * least else worse + 1
         if not worse:
-            best = penalty, fits[0], error
+            best, start, least = penalty, fits[0], error
         if settings.progress is not None:
             settings.progress(Progress("penalty path", step + 1))
-        if worse >= _PATIENCE + (best[0] == top) * 2 or out_of_time(settings):
-            return best
-    return 0.0, *best[1:]
+        # The first few fits can all be nearly zero, so the path's top gets more patience.
+        if worse >= _PATIENCE * (2 if best == top else 1) or out_of_time(settings):
+            return best, start
+    return 0.0, start
 
 
 def _settling(
