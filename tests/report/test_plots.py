@@ -37,10 +37,10 @@ def test_the_other_plots_show_the_fit_s_own_figures(fit):
 
 
 def test_held_out_cells_are_in_the_data_s_units(generator):
-    table = np.exp(np.add.outer(*generator.uniform(3, 4, (2, 8))))
+    table = np.exp(generator.uniform(6, 8, (8, 8)))
     fit = rf.complete(np.where(np.eye(8), np.nan, table), transform="log")
     points = fit.plot("held-out").axes[0].collections[0].get_offsets()
-    assert np.exp(6) < points.min() < points.max() < np.exp(8)
+    assert np.exp(5) < points.min() < points.max() < np.exp(9)
 
 
 def test_an_unknown_plot_lists_the_known_ones(fit):

@@ -125,7 +125,8 @@ def _held_out(completion: Completion) -> HeldOut:
     held, scale = completion.uncertainty, completion.problem.scale
     pairs = scale.backward(np.array([held.held_out_actual, held.held_out_predicted], np.float64))
     pairs = pairs[:, np.isfinite(pairs).all(axis=0)]
-    return HeldOut(*pairs[:, :: 1 + pairs.shape[1] // _POINTS])
+    actual, predicted = pairs[:, :: 1 + pairs.shape[1] // _POINTS]
+    return HeldOut(actual, predicted, bool(completion.fit.details.get("exact")))
 
 
 def _svd(completion: Completion) -> Svd:

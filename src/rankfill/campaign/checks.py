@@ -16,6 +16,7 @@ from rankfill.core.observations import Observations, checked_numbers, checked_po
 from rankfill.core.symmetry import paired
 from rankfill.sampling.cells import Cells
 
+MAX_CELLS = 10_000_000  # Of the first table: over a gigabyte on disk.
 _LIMITS = ("allowed", "forbidden", "costs", "row_costs", "column_costs", "budget", "audit_share")
 _FITTING = ("rank", "bounds", "transform", "symmetric", "seed", "tolerance", "threads")
 
@@ -27,6 +28,11 @@ def new_setup(
     for name in given.keys() - {*_LIMITS, *_FITTING}:
         known = ", ".join(sorted((*_LIMITS, *_FITTING, "labels", "method", "target_error")))
         raise InputError(f"a campaign has no option {name}; its options are {known}")
+    if len(table) > MAX_CELLS:
+        raise InputError(
+            f"{len(table):,} cells are past a campaign's limit of {MAX_CELLS:,}; use suggest, "
+            "which keeps no history"
+        )
     if table.weights is not None:
         raise InputError("a campaign keeps no weights; give the table without them")
     if given.get("symmetric"):

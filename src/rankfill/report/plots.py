@@ -18,9 +18,14 @@ def held_out_plot(held_out: HeldOut) -> Plot:
     """Predicted against actual values of cells that the fit had not seen."""
     plot = Plot(*_HALF)
     axes = plot.subplots()
-    actual, predicted = held_out
+    actual, predicted, exact = held_out
     if not len(actual):
-        say(axes, "Too few cells to hold any out.")
+        say(
+            axes,
+            "The fit is exact: there is no error to plot."
+            if exact
+            else "Too few cells to hold any out.",
+        )
         return plot
     many = len(actual) > 300
     size, opacity = (9, 0.35) if many else (22, 0.7)

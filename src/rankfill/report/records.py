@@ -33,10 +33,11 @@ class Window:
 
 
 class HeldOut(NamedTuple):
-    """Measured values, and what a fit that had not seen them predicted."""
+    """Measured values, and what a fit that had not seen them predicted. An `exact` fit has none."""
 
     actual: Floats
     predicted: Floats
+    exact: bool
 
 
 class Spectrum(NamedTuple):
