@@ -89,3 +89,10 @@ def test_scaling_multiplies_by_the_row_and_the_column(columns, generator):
     rows = generator.random(3000)
     factors = np.outer(rows, np.broadcast_to(columns, 700))[entries.rows, entries.columns]
     assert np.allclose(entries.scaled(rows, columns).values, entries.values * factors)
+
+
+def test_cells_are_found_by_position(generator):
+    pattern = sort_entries(*skewed((300, 70), generator, count=500), (300, 70))[0]
+    expected = np.full((300, 70), -1)
+    expected[pattern.rows, pattern.columns] = np.arange(len(pattern.columns))
+    assert np.array_equal(pattern.find(*np.indices((300, 70))), expected)

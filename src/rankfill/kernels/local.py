@@ -111,7 +111,8 @@ class LocalEntries(Entries):
     def subset(self, keep: Mask) -> Self:
         """The entries that `keep` marks, in a matrix of the same shape."""
         weights = None if self.weights is None else self.weights[keep]
-        return type(self)(self.pattern.subset(keep), self.values[keep], weights)
+        pattern = self.pattern.subset(keep)
+        return type(self)(pattern, self.pattern.kept(self.values, keep, pattern.starts), weights)
 
     def _in(self, dtype: np.dtype[Any]) -> tuple[Floats, Floats | None]:
         if dtype not in self._cast:

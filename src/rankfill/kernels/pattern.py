@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rankfill.kernels import sorting
 from rankfill.kernels.arrays import Floats, Integers, Mask
@@ -13,9 +14,7 @@ from rankfill.kernels.compile import frozen, kernel
 from rankfill.kernels.threads import run_ranges, run_rows
 
 _MOST_KEPT_ORDER = 2**21  # For more cells, sorting again is as quick as following a permutation.
-_STRIP_COST = (
-    100  # In nanoseconds a cell: overstated, so that each task's arrays stay in the cache.
-)
+_STRIP_COST = 100  # Nanoseconds a cell, overstated so that a task's arrays stay in the cache.
 
 
 class Pattern:
@@ -55,19 +54,30 @@ class Pattern:
         """The transposed pattern."""
         return self._transposed() or self.transpose(self.columns.view(np.float32))[0]
 
+    def search(self, rows: Integers, columns: Integers) -> Integers:
+        """Where each cell is among the cells, or would be. Rows and columns broadcast."""
+        rows, columns = np.broadcast_arrays(rows, columns)
+        low, high = (ends[rows].astype(np.intp) for ends in self.spans)
+        while (searching := low < high).any():
+            middle = (low + high) // 2
+            below = searching & (self.columns.take(middle, mode="clip") < columns)
+            low, high = np.where(below, middle + 1, low), np.where(below, high, middle)
+        return low
+
+    def find(self, rows: Integers, columns: Integers) -> Integers:
+        """Each cell's position among the cells, or -1 where it is missing."""
+        at = self.search(rows, columns)
+        there = (at < self.starts[1:][rows]) & (self.columns.take(at, mode="clip") == columns)
+        return np.where(there, at, -1)
+
     def in_bands(self, count: int) -> "Pattern":
         """For passes alone: row `k * height + i` is the part of row i in band k of the columns."""
         if count not in self._bands:
             height, width = self.shape
-            bounds = np.arange(count + 1)[:, None] * width // count
-            low, high = (np.tile(ends.astype(np.intp), (count + 1, 1)) for ends in self.spans)
-            while (searching := low < high).any():  # A bisection in every row at once.
-                middle = (low + high) // 2
-                below = searching & (self.columns.take(middle, mode="clip") < bounds)
-                low, high = np.where(below, middle + 1, low), np.where(below, high, middle)
-            starts = np.r_[0, np.diff(low, axis=0).cumsum()]
+            edges = self.search(np.arange(height), np.arange(count + 1)[:, None] * width // count)
+            starts = np.r_[0, np.diff(edges, axis=0).cumsum()]
             banded = Pattern((count * height, width), starts, self.columns)
-            banded.spans = frozen(low[:-1], np.int32), frozen(low[1:], np.int32)
+            banded.spans = frozen(edges[:-1], np.int32), frozen(edges[1:], np.int32)
             self._bands[count] = banded
         return self._bands[count]
 
@@ -90,7 +100,18 @@ class Pattern:
                 starts[1:][rows][filled] = np.add.reduceat(keep[cells], firsts, dtype=np.int32)
 
         self.in_strips(count)
-        return Pattern(self.shape, starts.cumsum(dtype=np.int32), self.columns[keep])
+        starts = starts.cumsum(dtype=np.int32)
+        return Pattern(self.shape, starts, self.kept(self.columns, keep, starts))
+
+    def kept(self, numbers: NDArray[Any], keep: Mask, starts: Integers) -> NDArray[Any]:
+        """`numbers[keep]` on all threads, given the `starts` of that subset."""
+        result = np.empty(starts[-1], numbers.dtype)
+
+        def copy(rows: slice, cells: slice) -> None:
+            result[starts[rows.start] : starts[rows.stop]] = numbers[cells][keep[cells]]
+
+        self.in_strips(copy)
+        return result
 
     def hashed(self, row_keys: Integers, column_keys: Integers, share: float) -> Mask:
         """The cells that `Entries.split` holds out."""

@@ -29,6 +29,7 @@ _LEAST_HELD = 5
 _MOST_HELD = 100_000
 _TOLERANCE = 1e-9
 _LITTLE_NOISE = 1e-2
+_FAR_LOG = 50
 
 
 def solve(entries: Entries, settings: Settings) -> Fit:
@@ -104,6 +105,7 @@ class _Run:
         # No held-out cell speaks for lines thinner than theirs, so there the model is believed.
         return replace(
             found,
+            curve=np.hstack([found.curve[:, :-1], found.curve[:, -2:-1] + _FAR_LOG]),
             row_spreads=found.row_spreads + _beyond(rows, cells.rows),
             column_spreads=found.column_spreads + _beyond(columns, cells.columns),
         )

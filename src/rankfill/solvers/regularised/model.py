@@ -11,8 +11,9 @@ from rankfill.kernels.entries import Entries
 from rankfill.solvers.regularised.side import Lines, Side, second_moment, solved, with_noise
 
 _NEW_SHARE = 0.5  # The share of the residual variance that new factors are expected to explain.
+_AMPLE = 10  # Entries an unknown, from which rougher new factors will do.
 _DEAD = 1e-5  # A factor is dropped once its variance is below this share of the noise's.
-_SINGLE_PRECISION = 1e-7  # The least noise variance, over the values' mean square, for float32.
+_SINGLE_PRECISION = 1e-5  # The least noise variance, over the values' mean square, for float32.
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,7 @@ def residual_axes(data: Data, model: Model, count: int, generator: np.random.Gen
         lambda block: by_column * data.columns.entries.residual_times(right, left, by_row * block),
         generator.standard_normal((len(right), count)).astype(left.dtype),
         wanted=count,
-        limit=3,
+        limit=2 if data.rows.entries.count > _AMPLE * count * (len(left) + len(right)) else 3,
     )
     return svd.right * by_column / model.columns.precisions[:, None]
 

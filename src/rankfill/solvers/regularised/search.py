@@ -18,6 +18,9 @@ from rankfill.solvers.regularised.model import Data, Model, grown, residual_axes
 SETTLED = 3e-4  # a sweep that gains or moves less has done nothing;
 _WORTH_A_FACTOR = 5e-4  # the weakest factors go if together they gain less;
 _WORTH_GROWING = 4e-3  # factors are added again only after a round that gained more.
+_ROUGH = 5e-3  # The effects alone need not settle further: the factors will move them.
+_SPARE = 2  # With this many factors of no use, more would be of none,
+_COLLAPSED = 0.03  # unless the error fell to this share, and may have uncovered weaker ones.
 _PENALTY_STEP = 1.5
 _LEAST_NOISE_SHARE = 0.3  # Of the median squared held-out error.
 
@@ -44,7 +47,7 @@ class Search:
 
     def effects(self, model: Model) -> Trial:
         """Row and column effects alone, from the flat model."""
-        return self._settled(model, math.inf)
+        return self._settled(model, math.inf, _ROUGH)
 
     def factors(self, best: Trial, start: Floats | None) -> Trial:
         """Add factors, first along `start`, while the held-out error falls; keep the useful."""
@@ -58,14 +61,15 @@ class Search:
             if start is None:
                 axes = residual_axes(self.training, best.model, added, generator)
             else:
-                axes, start = start[:, :most], None
+                axes, start, added = start[:, :most], None, 0
             trial = self._settled(grown(best.model, axes), best.error)
             if rank is None:
                 trial = self._pruned(trial.model)
+            spare = best.model.rank + added - trial.model.rank
             gain = 1 - trial.error / best.error
             if gain > _WORTH_A_FACTOR or (rank and not best.model.rank):
                 best = trial
-            if gain < _WORTH_GROWING:
+            if gain < _WORTH_GROWING or (spare >= _SPARE and gain < 1 - _COLLAPSED):
                 break
         return best
 
@@ -82,7 +86,7 @@ class Search:
                 break
         return best, chosen
 
-    def _settled(self, model: Model, rival: float) -> Trial:
+    def _settled(self, model: Model, rival: float, tolerance: float = SETTLED) -> Trial:
         """Sweep until the held-out error stops falling, and give the best model on the way."""
 
         def steps(model: Model) -> Iterator[Step[Trial]]:
@@ -107,7 +111,7 @@ class Search:
         settings = replace(
             self.settings, max_iterations=min(self.settings.max_iterations or 200, 200)
         )
-        return iterate(steps(model), settings, stage=stage, tolerance=SETTLED, limit=200).state
+        return iterate(steps(model), settings, stage=stage, tolerance=tolerance, limit=200).state
 
     def _pruned(self, model: Model) -> Trial:
         """The fewest leading factors that predict as well as any number of them."""

@@ -14,6 +14,7 @@ import numpy as np
 
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
+from rankfill.kernels.local import LocalEntries
 
 _LARGEST_STEP = 10.0  # The most that one update multiplies or divides a prior variance by.
 _INERTIA = 3e-3  # A prior variance stays put where the entries decide less of the coordinate.
@@ -73,8 +74,10 @@ class Lines:
     @classmethod
     def of(cls, entries: Entries) -> "Lines":
         """Take the counts and weights of the rows."""
-        left, right = (np.ones((size, 1), np.float32) for size in entries.shape)
-        totals = entries.model_times(left, right, right)[:, 0]
+        totals: Floats = entries.row_counts * 1.0
+        if not isinstance(entries, LocalEntries) or entries.weights is not None:
+            left, right = (np.ones((size, 1), np.float32) for size in entries.shape)
+            totals = entries.model_times(left, right, right)[:, 0]
         counts = np.where(totals > 0, entries.row_counts, 0.0)
         weights = np.divide(totals, counts, out=np.ones_like(counts), where=totals > 0)
         # An empty row is taken to be like the thinnest one, not to continue the trend.
