@@ -13,7 +13,7 @@ RANK = 2
 EXACT = ("auto", "least-squares", "optspace")
 BASELINES = ("svt", "fpca", "admira")
 # The error over the whole matrix that each method reaches, by default, on exact entries.
-ERRORS = dict.fromkeys(EXACT, 1e-7) | {"nuclear": 1e-4, "bayes": 0.02}
+ERRORS = dict.fromkeys(EXACT, 1e-7) | {"nuclear": 1e-4, "bayes": 0.02, "fpca": 0.01}
 BASELINE_ERROR = 1e-3
 
 generator = np.random.default_rng(1)
@@ -38,6 +38,8 @@ class Solver:
     def __call__(self, table, **options):
         if self.is_told_the_rank:
             options.setdefault("rank", RANK)
+        if self.method == "fpca":  # Its default takes thousands of steps.
+            options.setdefault("tolerance", 1e-3)
         return rf.complete(table, method=self.method, device=self.device, **options)
 
     @property

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankfill.core.fit import Fit
+from rankfill.core.scaling import unit_of
 from rankfill.core.settings import Settings
 from rankfill.core.svd import truncated_svd
 from rankfill.inference import auto
@@ -57,15 +58,18 @@ def nominate(entries: LocalEntries, rank: int, settings: Settings) -> Mask:
 
 
 def judge(entries: LocalEntries, nominees: Mask, settings: Settings) -> tuple[Suspects, Fit]:
-    """The nominees that the other entries contradict, and the fit of those others."""
+    """The nominees that the other entries contradict, and a fit of those others in any unit."""
     others = entries.subset(~nominees)
+    unit = unit_of(others)
+    others = others.scaled(1 / unit)
     fit = auto.solve(others, settings)
     if settings.symmetric:
         nominees = nominees & (entries.rows <= entries.columns)
     rows, columns = entries.rows[nominees], entries.columns[nominees]
     measured = entries.values[nominees].astype(np.float64)
-    expected = predict(fit.left, fit.right, rows, columns)
-    scores = np.abs(measured - expected) / np.sqrt(predictive_variance(fit, others, rows, columns))
+    expected = unit * predict(fit.left, fit.right, rows, columns)
+    deviations = unit * np.sqrt(predictive_variance(fit, others, rows, columns))
+    scores = np.abs(measured - expected) / deviations
     worst = np.argsort(-scores)[: np.count_nonzero(scores > _CONVICTED)]
     cells = rows[worst], columns[worst]
     return Suspects(*cells, measured[worst], expected[worst], scores[worst]), fit
