@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+
+import rankfill as rf
+from rankfill.core.settings import Settings
+from rankfill.experiments.planted import ill_conditioned, planted, uniform_pattern
+from rankfill.solvers.least_squares import exact_fit
+
+
+def sampled(truth, times_freedom, generator, noise=0.0):
+    rank = truth.left.shape[1]
+    count = int(times_freedom * rank * (sum(truth.shape) - rank))
+    cells = uniform_pattern(truth.shape, count, generator, at_least=rank + 1)
+    values = truth.measure(*cells) + noise * generator.standard_normal(count)
+    return rf.Observations(*cells, values, truth.shape)
+
+
+def solved(table, **options):
+    return rf.complete(table, method="least-squares", **options)
+
+
+HARD = {
+    "near the limit": lambda generator: (planted((300, 300), 8, generator), 1.45),
+    "ill-conditioned": lambda generator: (ill_conditioned((300, 300), 5, generator, 1e5), 1.8),
+    "power law": lambda generator: (planted((300, 300), 5, generator, alpha=0.9), 2),
+    "wide": lambda generator: (planted((60, 300), 4, generator), 2.5),
+}
+
+
+@pytest.mark.parametrize("kind", HARD)
+def test_hard_problems_need_no_settings(generator, kind):
+    truth, times_freedom = HARD[kind](generator)
+    fit = solved(sampled(truth, times_freedom, generator), rank=truth.left.shape[1])
+    assert fit.converged
+    assert truth.error(fit.left, fit.right) < 1e-7
+
+
+@pytest.mark.parametrize("times_freedom", [1.6, 2, 3, 8])
+@pytest.mark.parametrize("tolerance", [1e-2, 1e-5, 1e-11])
+def test_the_error_is_within_ten_tolerances(generator, times_freedom, tolerance):
+    truth = planted((200, 150), 6, generator)
+    fit = solved(sampled(truth, times_freedom, generator), rank=6, tolerance=tolerance)
+    assert fit.converged
+    assert truth.error(fit.left, fit.right) < 10 * tolerance
+
+
+def test_a_banded_pattern(generator):
+    truth = planted((120, 120), 3, generator)
+    fit = solved(
+        truth.observe(*np.nonzero(abs(np.subtract.outer(*[np.arange(120)] * 2)) < 12)), rank=3
+    )
+    assert truth.error(fit.left, fit.right) < 1e-6
+
+
+def test_a_full_table_gives_the_truncated_svd(generator):
+    table = planted((40, 30), 3, generator)
+    table = table.left @ table.right.T + generator.standard_normal((40, 30))
+    u, s, vt = np.linalg.svd(table)
+    fit = solved(table, rank=3, tolerance=1e-10)
+    np.testing.assert_allclose(fit.left @ fit.right.T, u[:, :3] * s[:3] @ vt[:3], atol=1e-7)
+
+
+@pytest.mark.parametrize("times_freedom", [1.7, 5])
+def test_no_penalty_is_left_in_a_noisy_fit(generator, times_freedom):
+    table = sampled(planted((150, 150), 8, generator), times_freedom, generator, noise=0.1)
+    fit, entries = solved(table, rank=8, tolerance=1e-9), table.entries()
+    gradient = entries.residual_times(fit.left, fit.right, fit.right)
+    assert np.linalg.norm(gradient) < 1e-7 * np.linalg.norm(entries.times(fit.right))
+
+
+@pytest.mark.parametrize(("rank", "times_freedom"), [(1, 6), (7, 1.7), (30, 1.8)])
+def test_exact_fit_finds_the_rank(generator, rank, times_freedom):
+    truth = planted((150, 150), rank, generator)
+    fit = exact_fit(sampled(truth, times_freedom, generator).entries(), Settings())
+    assert fit.rank == rank
+    assert truth.error(fit.left, fit.right) < 1e-7
+
+
+@pytest.mark.parametrize(("noise", "exact"), [(1e-6, True), (1e-2, False)])
+def test_exact_fit_allows_rounding_but_no_noise(generator, noise, exact):
+    table = sampled(planted((100, 100), 3, generator), 4, generator, noise)
+    assert (exact_fit(table.entries(), Settings()) is not None) == exact
+
+
+def test_a_fit_that_only_interpolates_is_not_exact(generator):
+    cells = uniform_pattern((30, 30), 230, generator)
+    table = rf.Observations(*cells, generator.standard_normal(230), (30, 30))
+    assert exact_fit(table.entries(), Settings()) is None
+    assert exact_fit(table.entries(), Settings(rank=4)) is None
