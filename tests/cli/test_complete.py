@@ -154,6 +154,16 @@ def test_flags_are_the_python_options(complete):
     np.testing.assert_allclose(np.load("out.npy"), fit.filled()[:, 2:].to_numpy())
 
 
+def test_a_folder_on_a_cluster_gives_listed_cells(complete):
+    Path("parts").mkdir()
+    cells = {"user": [5, 5, 9], "item": ["q", "p", "q"], "rating": [2.0, 3.0, 3.0]}
+    for k, part in enumerate(pl.DataFrame(cells).iter_slices(2)):
+        part.write_parquet(f"parts/{k}.parquet")
+    Path("cells.csv").write_text("user,item\n9,p\n")
+    out = complete(f"parts --workers 1 {EXACT} --digits 3 --at cells.csv").out
+    assert out == "user,item,rating\n9,p,4.5\n"
+
+
 def test_the_report_is_named_after_the_table(complete):
     complete(f"t.csv {EXACT} -o out.csv --report page.html")
     assert "t.csv" in Path("page.html").read_text()

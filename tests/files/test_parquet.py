@@ -16,6 +16,15 @@ def test_a_long_file_keeps_its_types(tmp_path, contents):
     assert table.values.dtype == np.float32
 
 
+def test_streamed_columns_give_the_same_table_and_faults(tmp_path, contents, monkeypatch):
+    monkeypatch.setattr("rankfill.files.parquet._LEAST_STREAMED", 0)
+    LONG.write_parquet(path := tmp_path / "t.parquet", row_group_size=1)
+    assert contents(rf.read(path)) == TABLE
+    LONG.with_columns(user=pl.Series([7, None, 2])).write_parquet(path)
+    with pytest.raises(rf.InputError, match="line 2 has no user"):
+        rf.read(path)
+
+
 def test_a_folder_is_one_table(tmp_path, contents):
     with pytest.raises(rf.InputError, match=r"no .parquet files"):
         rf.read(tmp_path)

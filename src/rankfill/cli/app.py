@@ -1,5 +1,6 @@
 """The `rankfill` command: it loads the one subcommand asked for, and turns errors into a status."""
 
+import gc
 import os
 import signal
 import sys
@@ -30,7 +31,9 @@ def main() -> NoReturn:
     """The program's entry point."""
     # Unwinding, unlike sudden death, removes a half-written temporary file.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     status = run(sys.argv[1:])
+    gc.freeze()
     try:
         sys.stdout.flush()
     except OSError:  # Python would try again on its way out, and complain.

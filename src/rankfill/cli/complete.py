@@ -15,6 +15,8 @@ from rankfill.core.errors import InputError
 
 if TYPE_CHECKING:
     from rankfill.api.completion import Completion
+    from rankfill.cluster.table import ClusterTable
+    from rankfill.core.observations import Observations
 
 # Up to this many cells, a method with no held-out error of its own is run again to measure one.
 _QUICK_TO_VALIDATE = 20_000
@@ -53,8 +55,9 @@ def complete(
         if fitting.symmetric and isinstance(data, Observations):
             with naming(table):
                 data = paired(data)  # Now, because it moves the positions that --at refers to.
-        write = writing.prepare(data, table)
-        options = fitting.options_for(data, reading.options())
+        outline = data if isinstance(data, Observations) else _outline(data)
+        write = writing.prepare(outline, table)
+        options = fitting.options_for(outline, reading.options())
         with progress_bar() as progress, naming(table):
             completion = complete(data, progress=progress, warn=False, **options)
             if fitting.time_limit is None:
@@ -83,6 +86,13 @@ def _opened(
         with naming(table):
             data = read_folder(table, *names, average_repeats=reading.average_repeats)
         yield data
+
+
+def _outline(table: "ClusterTable") -> "Observations":
+    from rankfill.api.distant import DistantObservations
+
+    held = table.entries
+    return DistantObservations(held, table.labels, held.count, table.repeated, table.notes)
 
 
 def _validate(completion: "Completion") -> None:

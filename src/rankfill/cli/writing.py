@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -15,6 +15,7 @@ from rankfill.core.errors import InputError
 if TYPE_CHECKING:
     from rankfill.api.completion import Completion
     from rankfill.api.export import Export
+    from rankfill.core.observations import Observations
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Writing:
 
             check_page(self.report)
 
-    def prepare(self, table: Any, name: str) -> Callable[["Completion"], list[str]]:
+    def prepare(self, table: "Observations", name: str) -> Callable[["Completion"], list[str]]:
         """Refuse what is wrong for this table, and give the function that writes its completion."""
         from rankfill.api.export import Export
 
@@ -117,9 +118,8 @@ class Writing:
 
         return write
 
-    def _choose_cells(self, table: Any) -> Callable[["Export"], list[str]]:
+    def _choose_cells(self, table: "Observations") -> Callable[["Export"], list[str]]:
         from rankfill.api.export import Export, check_table, is_too_large
-        from rankfill.cluster.table import is_distributed
         from rankfill.files.cells import read_cells
 
         if self.at is not None:
@@ -127,10 +127,9 @@ class Writing:
             return partial(Export.listed, rows=rows, columns=columns)
         if self.top is not None:
             return partial(Export.top, count=self.top, largest=not self.lowest)
-        measured = table.entries.count if is_distributed(table) else len(table)
         unasked = self.output is None and self.intervals is None and (self.save or self.report)
-        if unasked and is_too_large(table.shape, measured):
+        if unasked and is_too_large(table.shape, len(table)):
             return lambda _: ["The whole table is too large to write; use --at or --top."]
         long = table.labels.long if self.to is None else self.to == "long"
-        check_table(table.shape, measured, self.output, long)
+        check_table(table.shape, len(table), self.output, long)
         return partial(Export.table, long=long)

@@ -9,7 +9,7 @@ import numpy as np
 
 from rankfill.core.errors import InputError
 from rankfill.core.labels import Objects, as_objects, label_text
-from rankfill.core.layout import MISSING, SAMPLE_LINES, Sample
+from rankfill.core.layout import MISSING, Sample, sample_height
 from rankfill.core.observations import Form
 from rankfill.kernels.arrays import Floats, Mask
 
@@ -32,8 +32,9 @@ class Frame:
         self._keys = self.data.columns
         self.names = list(self._keys if self._header is None else self._header)
         self.titles = [label_text(name) for name in self.names]
-        self.types = list(self.data.schema.values())
-        self._numeric = np.array([t.is_numeric() or t == nw.Boolean for t in self.types], bool)
+        self.types = self._types()
+        self._numeric = np.array([t.is_numeric() or t.is_boolean() for t in self.types], bool)
+        self._float32 = np.array([isinstance(t, nw.Float32) for t in self.types], bool)
         if not len(self.data) or not self.names:
             raise InputError(f"the frame is empty: its shape is {self.data.shape}")
 
@@ -52,12 +53,14 @@ class Frame:
     def cells(self, place: int, count: int | None = None) -> Objects:
         """A column, or its first cells, as Python objects with None for missing."""
         series = self.series(place) if count is None else self.series(place).head(count)
-        blanks = series.is_null().to_list()
-        return as_objects(None if b else x for x, b in zip(series.to_list(), blanks, strict=True))
+        cells = series.to_list()
+        for at in series.is_null().arg_true().to_list():
+            cells[at] = None
+        return as_objects(cells)
 
     def sample(self) -> Sample:
         """The first lines, from which the layout is judged."""
-        count = min(len(self.data), SAMPLE_LINES)
+        count = min(len(self.data), sample_height(len(self.names)))
         numbers = np.full((count, len(self.names)), np.nan)
         words = np.zeros(numbers.shape, bool)
         numeric = np.flatnonzero(self._numeric).tolist()
@@ -104,29 +107,39 @@ class Frame:
         others = [key for place, key in enumerate(self._keys) if place not in chosen]
         kept = self.data[:, others].clone().to_native() if others else None
         filled = [self._keys[place] for place in places]
-        narrow = [self._keys[place] for place in places if self.types[place] == nw.Float32]
+        narrow = [self._keys[place] for place in places if self._float32[place]]
         if self._header is None:
             return partial(_rebuild, self.data.implementation, self._keys, filled, narrow, kept)
         native = self.data.to_native()
         # Nullable and Arrow floats keep their type.
         types = {
             key: dtype
-            for key, dtype in native.dtypes[filled].items()
+            for key, dtype in native.dtypes.iloc[list(places)].items()
             if dtype.kind == "f" and dtype != np.float64
         }
         parts = self._keys, filled, types, kept, self.index, self._header
         return partial(_rebuild_pandas, type(native), *parts)
 
+    def _types(self) -> list[Any]:
+        if self._header is None:
+            return list(self.data.schema.values())
+        # Narwhals takes a while over each column of pandas, so one stands for all of its type.
+        natives = list(self.data.to_native().dtypes)
+        plain = {x: k for k, x in enumerate(natives) if x.kind in "iuf"}
+        known = {x: self.series(k).dtype for x, k in plain.items()}
+        return [
+            known[x] if x.kind in "iuf" else self.series(k).dtype for k, x in enumerate(natives)
+        ]
+
     def _block(self, data: nw.DataFrame[Any], places: Sequence[int]) -> Floats:
         if not places:
             return np.empty((len(data), 0))
-        narrow = all(self.types[place] == nw.Float32 for place in places)
-        dtype = np.float32 if narrow else np.float64
+        dtype = np.float32 if self._float32[list(places)].all() else np.float64
         if self._header is not None:
             return data.to_native().iloc[:, list(places)].to_numpy(dtype, na_value=np.nan)
         block = data[:, [self._keys[place] for place in places]]
-        if not all(self.types[place].is_float() for place in places):
-            block = block.select(nw.all().cast(nw.Float64))
+        if others := [self._keys[place] for place in places if not self.types[place].is_float()]:
+            block = block.with_columns(nw.col(others).cast(nw.Float64))
         return block.to_numpy().astype(dtype, copy=False)
 
 
@@ -144,9 +157,10 @@ def _parse(cells: Objects) -> tuple[Floats, Mask]:
 def _rebuild(
     backend: Any, order: list[str], filled: list[str], narrow: list[str], kept: Any, dense: Floats
 ) -> Any:
-    table = nw.from_numpy(dense, filled, backend=backend)
-    if np.isnan(dense).any():
-        table = table.select(nw.all().fill_nan(None))
+    import polars as pl
+
+    made = pl.DataFrame(dense, filled, orient="row", nan_to_null=True)
+    table: nw.DataFrame[Any] = nw.from_native(made if backend.is_polars() else made.to_arrow())
     if narrow:
         table = table.with_columns(nw.col(narrow).cast(nw.Float32))
     if kept is not None:

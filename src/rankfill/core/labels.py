@@ -130,6 +130,8 @@ def split_labels(labels: Objects, parts: int) -> list[Objects]:
 
 def label_text(label: Any) -> str:
     """A label as it is shown to a person."""
+    if type(label) is str:
+        return label
     if isinstance(label, tuple):
         return " / ".join(map(label_text, label))
     return "" if label is None else str(label)

@@ -19,6 +19,7 @@ SAMPLE_LINES = 5000
 MISSING = frozenset(
     re.split(" ", r" na n/a #n/a #na <na> n.a. nan -nan null none missing \n ? - -- – — . .. ... :")
 )
+_NUMBER = re.compile(r"[\d.]+")
 _QUANTITY = re.compile(r"\W{0,2}\s?\d[\d.,'\s]*\D{0,5}")
 
 
@@ -46,11 +47,21 @@ class Sample:
         return ~broken.any(axis=0) & (self.counts > 0)
 
     @cached_property
+    def stems(self) -> list[str]:
+        """The names with # for each number."""
+        return [_NUMBER.sub("#", name) for name in self.names]
+
+    def titled(self, test: Callable[[str], bool]) -> list[bool]:
+        """Which names pass a test, which is tried once for a whole numbered series."""
+        firsts = dict(zip(reversed(self.stems), reversed(self.names), strict=True))
+        passed = {stem: test(name) for stem, name in firsts.items()}
+        return [passed[stem] for stem in self.stems]
+
+    @cached_property
     def family(self) -> Mask:
         """The columns whose names are one of a numbered series, such as 1990 or q17."""
-        stems = [re.sub(r"[\d.]+", "#", name) for name in self.names]
-        sizes = Counter(stems)
-        return np.array(["#" in stem and sizes[stem] > 1 for stem in stems], bool)
+        sizes = Counter(self.stems)
+        return np.array(["#" in stem and sizes[stem] > 1 for stem in self.stems], bool)
 
     @cached_property
     def text(self) -> list[int]:
@@ -90,6 +101,11 @@ class Sample:
         return meant and not self.family[place] and (leading or not self.counts[place + 1 :].any())
 
 
+def sample_height(width: int) -> int:
+    """How many lines of a table its layout is judged from."""
+    return min(SAMPLE_LINES, max(200, 100_000 // width))
+
+
 def is_quantity(text: str) -> bool:
     """Whether it is like 12%, <10, $5 or 3 mg: a measurement that cannot be read, not a name."""
     return _QUANTITY.fullmatch(text) is not None
@@ -117,7 +133,7 @@ def find_long(sample: Sample, *, forced: bool = False, weight: int | None = None
     names, height = sample.names, len(sample.numbers)
     if len(names) < 3:
         return None
-    firm = [k for k, name in enumerate(names) if k in sample.text or titles.is_key(name)]
+    firm = sorted({*sample.text, *np.flatnonzero(sample.titled(titles.is_key)).tolist()})
     loose = [k for k in range(3) if k not in firm and not titles.is_value(names[k])]
     loose = [k for k in loose if forced or (sample.is_key(k) and not sample.indexed)]
     candidates = sorted(firm, key=lambda k: not titles.is_axis(names[k]))[:6] + loose
@@ -157,15 +173,15 @@ def find_long(sample: Sample, *, forced: bool = False, weight: int | None = None
 def find_labels(sample: Sample) -> Wide:
     """The label columns of a wide table."""
     text, ids, doubtful = list(sample.text), [], []
-    leading = True
+    leading, named_as_ids = True, sample.titled(titles.is_id)
     for place, name in enumerate(sample.names):
-        if place in text:
+        if not (leading or named_as_ids[place]) or place in text:
             continue
         if leading and not sample.counts[place] and place + 1 in text:
             text.append(place)
             continue
         full = sample.counts[place] == len(sample.numbers)
-        if titles.is_id(name) and (sample.whole[place] or titles.is_time(name)):
+        if named_as_ids[place] and (sample.whole[place] or titles.is_time(name)):
             (ids if leading or titles.is_index(name) else doubtful).append(place)
         elif place == 0 and full and not sample.indexed and _heads_the_rows(sample):
             ids.append(place)

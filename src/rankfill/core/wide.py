@@ -31,7 +31,7 @@ def wide_table(frame: Frame, label_places: Sequence[int]) -> tuple[Floats, Label
     labels = wide_labels(side, as_objects(frame.names[k] for k in places))
     if frame.index is not None and (frame.indexed or not side):
         titles = tuple(label_text(name) or "row" for name in frame.index.names)
-        labels = Labels(as_objects(frame.index), labels.columns, titles)
+        labels = Labels(as_objects(frame.index.tolist()), labels.columns, titles)
     return frame.numbers(places, labels.rows), replace(labels, kind=frame.kind)
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from rankfill.core import titles
 from rankfill.core.errors import InputError
-from rankfill.core.layout import SAMPLE_LINES, Sample
+from rankfill.core.layout import Sample, sample_height
 from rankfill.core.wording import counted
 from rankfill.files.grid import Grid, check_widths
 from rankfill.files.numbers import loose_numbers
@@ -35,7 +35,7 @@ class Table:
     @cached_property
     def sample(self) -> Sample:
         """The first lines that are not blank, from which the layout is judged."""
-        top = self.body.between(0, min(SAMPLE_LINES, max(_TOP, 500_000 // self.body.width)))
+        top = self.body.between(0, sample_height(self.body.width))
         top = top.keeping(top.filled().any(axis=1))
         numbers, words = _numbers(top, self.options)
         # A row of dashes under the header says nothing about the columns.

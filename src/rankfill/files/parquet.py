@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import narwhals as nw
+import numpy as np
 import polars as pl
 
 from rankfill.core.axes import Axis, joined_axis, series_axis
@@ -26,13 +27,15 @@ from rankfill.files.options import ReadOptions
 from rankfill.files.source import Source, check_cells, naming, open_source
 from rankfill.kernels.arrays import Floats
 
+_LEAST_STREAMED = 1_000_000
+
 
 def read_parquet(source: Source, options: ReadOptions) -> Observations:
     """A wide or long table. A long one is loaded a column at a time, in its own precision."""
     with _scanning(source) as (scan, height):
         sample = Frame(scan.head(SAMPLE_LINES).collect()).sample()
         if (roles := choose_roles(sample, options)) is not None:
-            found = _read_long(scan, roles, options)
+            found = _read_long(scan, height, roles, options)
             return found.presented(None, ["Parquet", roles.note(sample.names)])
         check_cells(height, len(sample.names))
         places = choose_labels(sample, options)
@@ -68,11 +71,23 @@ def parquet_lines(source: Source) -> list[Line]:
         return list(enumerate([names, *map(list, rows)], start=1))
 
 
-def _read_long(scan: pl.LazyFrame, roles: Roles, options: ReadOptions) -> Observations:
-    names = scan.collect_schema().names()
+def _read_long(scan: pl.LazyFrame, height: int, roles: Roles, options: ReadOptions) -> Observations:
+    schema = scan.collect_schema()
+    names = schema.names()
 
     def column(place: int) -> pl.DataFrame:
-        return scan.select(pl.nth(place)).collect()
+        """Plain numbers go to NumPy a piece at a time, as Polars is slow to give memory back."""
+        alone, done = scan.select(pl.nth(place)), 0
+        if not schema[names[place]].is_numeric() or height < _LEAST_STREAMED:
+            return alone.collect()
+        array = np.empty(height, pl.Series(dtype=schema[names[place]]).to_numpy().dtype)
+        for batch in alone.collect_batches():
+            if (
+                piece := batch.to_series().to_numpy()
+            ).dtype != array.dtype or piece.dtype == object:
+                return alone.collect()
+            array[done : (done := done + len(piece))] = piece
+        return pl.Series(names[place], array).to_frame()
 
     def axis(place: int) -> Axis:
         series = nw.from_native(column(place).to_series(), series_only=True)
