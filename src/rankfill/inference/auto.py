@@ -11,12 +11,12 @@ from rankfill.kernels.local import LocalEntries
 
 OPTIONS = frozenset({"rank", "start", "weights"})
 
-_MOST_BLENDED = 2_000_000
+MOST_BLENDED = 2_000_000
 
 
 def solve(entries: Entries, settings: Settings) -> Fit:
     """Complete the table with no settings needed."""
-    if not isinstance(entries, LocalEntries) or entries.count > _MOST_BLENDED:
+    if not isinstance(entries, LocalEntries) or entries.count > MOST_BLENDED:
         fit = large.solve(entries, settings)
         return fit if fit.details.get("exact") else with_verdict(fit)
     if (fit := exact_completion(entries, with_share_of_time(settings, 0.5))) is not None:
