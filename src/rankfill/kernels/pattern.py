@@ -92,15 +92,10 @@ class Pattern:
 
     def subset(self, keep: Mask) -> "Pattern":
         """The cells that `keep` marks."""
-        starts = np.zeros(self.shape[0] + 1, np.int32)
-
-        def count(rows: slice, cells: slice) -> None:
-            if len(filled := np.flatnonzero(self.row_counts[rows])):
-                firsts = self.starts[rows][filled] - cells.start
-                starts[1:][rows][filled] = np.add.reduceat(keep[cells], firsts, dtype=np.int32)
-
-        self.in_strips(count)
-        starts = starts.cumsum(dtype=np.int32)
+        if 2 * np.count_nonzero(keep) < len(keep):
+            starts = np.flatnonzero(keep).searchsorted(self.starts)
+        else:  # Listing the rarer mark is quicker, and takes less memory.
+            starts = self.starts - np.flatnonzero(~keep).searchsorted(self.starts)
         return Pattern(self.shape, starts, self.kept(self.columns, keep, starts))
 
     def kept(self, numbers: NDArray[Any], keep: Mask, starts: Integers) -> NDArray[Any]:

@@ -11,7 +11,7 @@ from rankfill.kernels.entries import Entries
 from rankfill.solvers.regularised.side import Lines, Side, second_moment, solved, with_noise
 
 _NEW_SHARE = 0.5  # The share of the residual variance that new factors are expected to explain.
-_AMPLE = 10  # Entries an unknown, from which rougher new factors will do.
+_AMPLE = 10  # Entries an unknown.
 _DEAD = 1e-5  # A factor is dropped once its variance is below this share of the noise's.
 _SINGLE_PRECISION = 1e-5  # The least noise variance, over the values' mean square, for float32.
 
@@ -27,6 +27,10 @@ class Data:
     def of(cls, entries: Entries) -> "Data":
         """Prepare the entries for sweeps."""
         return cls(Lines.of(entries), Lines.of(entries.T))
+
+    def is_ample(self, rank: int) -> bool:
+        """Whether the entries hold this many factors so firmly that rougher steps will do."""
+        return self.rows.entries.count > _AMPLE * rank * sum(self.rows.entries.shape)
 
 
 @dataclass(frozen=True)
@@ -121,27 +125,28 @@ def residual_axes(data: Data, model: Model, count: int, generator: np.random.Gen
         lambda block: by_column * data.columns.entries.residual_times(right, left, by_row * block),
         generator.standard_normal((len(right), count)).astype(left.dtype),
         wanted=count,
-        limit=2 if data.rows.entries.count > _AMPLE * count * (len(left) + len(right)) else 3,
+        limit=2 if data.is_ample(count) else 3,
     )
     return svd.right * by_column / model.columns.precisions[:, None]
 
 
 def swept(
-    data: Data, model: Model, *, penalty: float | None = None, least_noise: float = 0.0
+    data: Data, model: Model, *, penalty: float | None = None, least_noise: float | None = None
 ) -> tuple[Model, float]:
     """Update the rows, then the columns. Also gives the mean square by which the cells moved.
 
-    With a `penalty`, the priors' precisions are multiplied by it, and no prior or noise is learned.
+    With a `penalty`, the priors' precisions are multiplied by it, and no prior is learned. The
+    noise is learned only if the least that its variance may be is given.
     """
-    least_noise = max(least_noise, model.least_noise)
     rows, row_move = solved(data.rows, model.rows, model.columns, penalty)
     model = replace(model, rows=rows)
-    if penalty is None:
+    if least_noise is not None:
+        least_noise = max(least_noise, model.least_noise)
         losses = data.rows.entries.row_losses(*model.estimate(), model.columns.precisions)
         rows = with_noise(data.rows, rows, model.columns, losses, least_noise)
     columns, column_move = solved(data.columns, model.columns, rows, penalty)
     model = replace(model, rows=rows, columns=columns)
-    if penalty is None:
+    if least_noise is not None:
         losses = data.columns.entries.row_losses(*model.estimate()[::-1], rows.precisions)
         columns = with_noise(data.columns, columns, rows, losses, least_noise / rows.noise)
         # The rows carry the common level of the noise.

@@ -19,8 +19,7 @@ SETTLED = 3e-4  # a sweep that gains or moves less has done nothing;
 _WORTH_A_FACTOR = 5e-4  # the weakest factors go if together they gain less;
 _WORTH_GROWING = 4e-3  # factors are added again only after a round that gained more.
 _ROUGH = 5e-3  # The effects alone need not settle further: the factors will move them.
-_SPARE = 2  # With this many factors of no use, more would be of none,
-_COLLAPSED = 0.03  # unless the error fell to this share, and may have uncovered weaker ones.
+_SAME_NOISE = 0.02  # With ample entries, the noise is learned again once the error moves more.
 _PENALTY_STEP = 1.5
 _LEAST_NOISE_SHARE = 0.3  # Of the median squared held-out error.
 
@@ -61,15 +60,14 @@ class Search:
             if start is None:
                 axes = residual_axes(self.training, best.model, added, generator)
             else:
-                axes, start, added = start[:, :most], None, 0
+                axes, start = start[:, :most], None
             trial = self._settled(grown(best.model, axes), best.error)
             if rank is None:
                 trial = self._pruned(trial.model)
-            spare = best.model.rank + added - trial.model.rank
             gain = 1 - trial.error / best.error
             if gain > _WORTH_A_FACTOR or (rank and not best.model.rank):
                 best = trial
-            if gain < _WORTH_GROWING or (spare >= _SPARE and gain < 1 - _COLLAPSED):
+            if gain < _WORTH_GROWING:
                 break
         return best
 
@@ -91,9 +89,13 @@ class Search:
 
         def steps(model: Model) -> Iterator[Step[Trial]]:
             errors: list[float] = []
-            least_noise = 0.0
+            least_noise, before, ample = 0.0, rival, self.training.is_ample(model.rank)
             while True:
-                model, moved = swept(self.training, model, least_noise=least_noise)
+                steady = ample and bool(errors) and abs(errors[-1] / before - 1) < _SAME_NOISE
+                before = errors[-1] if errors and not steady else before
+                model, moved = swept(
+                    self.training, model, least_noise=None if steady else least_noise
+                )
                 residuals = self.held.values - self.predicted(model)
                 trial = Trial(model, self._mean_square(residuals))
                 # With factors to spare, the training residuals vanish whatever the noise is.

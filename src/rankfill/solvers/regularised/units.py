@@ -103,15 +103,16 @@ class _Moments:
 
 
 def _moments(lines: Lines) -> _Moments:
+    """One pass, and more around the means found where those dwarf the spread."""
     totals = np.maximum(lines.counts * lines.weights, 1e-300)
-    for dtype in (np.float32, np.float64):
-        ones = np.ones((lines.entries.shape[1], 1), dtype)
-        rough = (lines.entries.times(ones)[:, 0] / totals).astype(dtype)
+    means = np.zeros(len(totals))
+    for dtype, resolution in ((np.float32, 1e-3), (np.float32, 1e-10), (np.float64, 0)):
+        ones, rough = np.ones((lines.entries.shape[1], 1), dtype), means.astype(dtype)
         sums, squares = lines.entries.product_pass(rough[:, None], ones, ones, 1.0, None)
         means = rough + sums[:, 0] / totals
         variances = np.maximum(squares / totals - (sums[:, 0] / totals) ** 2, 0)
-        # A line that looks constant in float32 may not be, but a rare one hardly matters.
-        blurred = (lines.counts >= _ENOUGH) & (variances <= 1e-10 * means**2)
+        # A line that looks constant may not be, but a rare one hardly matters.
+        blurred = (lines.counts >= _ENOUGH) & (variances <= resolution * means**2)
         if lines.counts[blurred].sum() <= _RARE * lines.counts.sum():
             break
     return _Moments(lines.counts, means, variances)
