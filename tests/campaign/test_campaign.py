@@ -105,9 +105,10 @@ def test_a_mirrored_pair_is_one_cell(start):
     batch = campaign.ask(100)
     assert len({frozenset(cell) for cell in cells(batch)}) == len(batch) == 8
     campaign.tell(batch.columns, batch.rows, batch.rows + batch.columns + 1.0)
-    filled = campaign.fit().filled()
+    fit = campaign.fit()
     assert not campaign.pending()
-    assert np.array_equal(filled, filled.T)
+    assert len(fit.observations) == 16
+    assert np.array_equal(fit.filled(), fit.filled().T)
 
 
 def test_new_rows_and_columns_are_measured_first(start):

@@ -42,7 +42,7 @@ def test_cells_from_part_of_the_table_are_no_audit(start, generator):
 def test_the_report_lists_the_next_cells_and_changes_nothing(campaign, tmp_path):
     page = tmp_path / "status.html"
     campaign.report(page)
-    assert "A new batch of 12" in page.read_text("utf-8")
+    assert "a new batch of 12" in page.read_text("utf-8")
     for _ in range(2):
         measure(campaign, 20)
     batch, before = campaign.ask(2), campaign.path.read_bytes()

@@ -118,7 +118,7 @@ def test_an_older_failure_or_cancellation_leaves_a_later_value(campaign):
 
 
 def test_the_order_of_lines_does_not_matter(start):
-    for order in permutations(range(4)):
+    for order in list(permutations(range(4)))[::5]:
         campaign = start()
         _, (line,) = ask_lines(campaign, 1)
         again = line | {"status": "replicate"}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from itertools import count
@@ -101,9 +102,10 @@ def test_pointing_at_a_cell_reads_it(tab, fit):
     measured = f"measured: {fit.observations.values[0]:g}"
     assert tab.tip("#table .map", 0.02, 0.02) == [f"{rows[0]} · {columns[0]}", measured]
     assert tab.tip("#table .map", 0.98, 0.5)[1].startswith("blank")
-    low, high = fit.interval(2, 3)
-    filled = f"filled: {fit.predict(2, 3):.4g} (90% interval {low:.4g} to {high:.4g})"
-    assert tab.tip("#uncertainty .map", 0.98, 0.98) == [f"{rows[2]} · {columns[3]}", filled]
+    name, text = tab.tip("#uncertainty .map", 0.98, 0.98)
+    figures = re.fullmatch(r"filled: (.+) \(90% interval (.+) to (.+)\)", text).groups()
+    assert name == f"{rows[2]} · {columns[3]}"
+    assert [*map(float, figures)] == pytest.approx([fit.predict(2, 3), *fit.interval(2, 3)], 0.01)
 
 
 def test_it_fits_a_phone(tab):

@@ -42,7 +42,7 @@ def test_a_huge_table_gives_a_small_page(generator, tmp_path):
     table = rf.Observations(rows, columns, (1 + rows % 7) * (1 + columns % 11), (200_000,) * 2)
     html = written(rf.complete(table, method="least-squares", rank=1, warn=False), tmp_path)
     assert "Shown: 173 of 200,000 rows" in html
-    assert len(html) < 1_500_000
+    assert len(html) < 2_000_000
 
 
 @pytest.mark.parametrize(

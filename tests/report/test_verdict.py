@@ -1,6 +1,6 @@
 import pytest
 
-from rankfill.report.verdict import figure, headline, share
+from rankfill.report.verdict import estimate_figures, figure, headline, share
 
 FACTS = {"rows": 9, "columns": 9, "measured": 40, "rank": 2, "details": {}}
 FACTS |= {"converged": True, "expected_error": 1.0, "baseline_error": 4.0}
@@ -33,6 +33,11 @@ def test_figures_are_short_and_never_mislead():
         "unknown",
     ]
     assert [share(x, 10**6) for x in (1, 999_999, 10**6)] == ["0.0001%", "over 99%", "100%"]
+
+
+def test_an_estimate_has_the_digits_that_its_interval_needs():
+    assert estimate_figures(1234.5, 999.9, 1500.1) == ["1230", "1000", "1500"]
+    assert estimate_figures(1000.234, 1000.1, 1000.4) == ["1000.23", "1000.1", "1000.4"]
 
 
 def test_a_notebook_summary_escapes_labels(fit):

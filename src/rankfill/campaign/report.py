@@ -10,12 +10,12 @@ from rankfill.campaign.status import Status
 from rankfill.campaign.study import Snapshot, studying
 from rankfill.files.atomic import PathLike
 from rankfill.kernels.arrays import Integers
-from rankfill.report.records import Headline, NextCell, Outlook, Report, Tile
-from rankfill.report.verdict import figure, share
+from rankfill.report.records import Headline, NextCell, Outlook, Report, Tile, Tone
+from rankfill.report.verdict import estimate_figures, figure, share
 from rankfill.sampling.planner.audit import Verdict
 
 _LISTED = 12
-_TITLES = {
+_TITLES: dict[Verdict, tuple[Tone, str]] = {
     Verdict.GO_ON: ("fair", "Keep measuring"),
     Verdict.TARGET_MET: ("good", "The target error is met"),
     Verdict.BUDGET_SPENT: ("fair", "The budget is spent"),
@@ -39,7 +39,7 @@ def write_report(study_path: Path, path: PathLike) -> Status:
         plan = now.plan(_LISTED)
         ids, rows, columns = [""] * len(plan.rows), plan.rows, plan.columns
     tone, title = _TITLES[status.verdict]
-    headline = Headline(tone, title, f"{status.error_text} {status.advice}")  # type: ignore[arg-type]
+    headline = Headline(tone, title, f"{status.error_text} {status.advice}")
     report = Report(study_path.name, headline, _tiles(status))
     if status.measured:
         fitted = report_of(now.completion, report.title)
@@ -76,4 +76,4 @@ def _next_cells(now: Snapshot, ids: list[str], rows: Integers, columns: Integers
 def _estimate(value: float, low: float, high: float) -> str:
     if not np.isfinite([value, low, high]).all():
         return figure(value)
-    return f"{figure(value)} ({figure(low)} to {figure(high)})"
+    return "{} ({} to {})".format(*estimate_figures(value, low, high))

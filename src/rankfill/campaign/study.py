@@ -17,6 +17,7 @@ from rankfill.campaign.ledger import Ledger, State
 from rankfill.campaign.setup import Setup, load_setup, save_setup
 from rankfill.campaign.status import Status
 from rankfill.core.observations import Observations
+from rankfill.core.symmetry import mirrored
 from rankfill.kernels.threads import using
 from rankfill.sampling.cells import Cells, joined
 from rankfill.sampling.planner.audit import error_trend, verdict
@@ -106,7 +107,9 @@ class Snapshot:
 
     def fit(self, **options: Any) -> Completion:
         """The completion under the study's options, or under these in their place."""
-        return complete(self.observations, **(self.setup.options | options))
+        # Both cells of a mirrored pair count as measured, whichever was asked for.
+        table = mirrored(self.observations) if self.rules.symmetric else self.observations
+        return complete(table, **(self.setup.options | options))
 
     @cached_property
     def completion(self) -> Completion:

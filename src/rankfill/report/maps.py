@@ -70,10 +70,10 @@ def uncertainty_map(window: Window, intervals: Floats) -> Plot:
         shades, label = margins / scales[1], "margin (±) over the column's range"
     rows, columns = window.with_fills()
     margins, shades = (grid[np.ix_(rows, columns)] for grid in (margins, shades))
-    tall = _inches(len(rows), 4.4)
+    tall = _inches(len(rows), 5.6)
     plot = Plot(WIDTH, tall + 1)
     axes = plot.subplots()
-    image = _draw(axes, shades, _MARGINS, norm := _norm(shades, low=0.0), "")
+    image = _draw(axes, shades, _MARGINS, norm := _norm(shades), "")
     names = [window.rows[row] for row in rows], [window.columns[column] for column in columns]
     _name(axes, *names, WIDTH - 2, tall)
     if _holds_numbers(shades, WIDTH - 2):
@@ -105,15 +105,14 @@ def _column_scales(window: Window) -> tuple[Floats, Floats] | None:
     return np.where(varied, low, 0), np.where(varied, high - low, 1)
 
 
-def _norm(values: Floats, low: float | None = None) -> Normalize:
+def _norm(values: Floats) -> Normalize:
     """A colour scale that a few extreme cells do not wash out."""
     values = values[np.isfinite(values)]
     if not values.any():
         return Normalize(0, 1)
     trimmed = 0.01 if len(values) > 200 else 0.0
     least, most = np.quantile(values, [trimmed, 1 - trimmed])
-    least = least if low is None else low
-    if least >= most:
+    if most - least <= 1e-6 * abs(most):
         least, most = values.min() - abs(most) / 2, values.max() + abs(most) / 2
     typical = np.median(np.abs(values[values != 0]))
     if max(-least, most) > 30 * typical:
@@ -137,8 +136,8 @@ def _name(
     longest = max(len(short(name)) for name in columns)
     # Short labels, such as years, may be thinned; a few are slanted so that all are shown.
     many = 0.2 * len(columns) > width
-    level = (longest <= 5 and many) or (0.08 * longest + 0.12) * len(columns) < width
-    places, names = _thinned(columns, width / (0.08 * longest + 0.12 if level else 0.2))
+    level = (longest <= 5 and many) or (0.08 * longest + 0.08) * len(columns) < width
+    places, names = _thinned(columns, width / (0.08 * longest + 0.08 if level else 0.2))
     slant = {} if level else {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(places, names, **slant, **AS_TEXT)
 

@@ -17,6 +17,7 @@ from rankfill.files.atomic import PathLike, replacing
 from rankfill.report import maps, plots
 from rankfill.report.canvas import Plot, short
 from rankfill.report.records import Evidence, Report
+from rankfill.report.verdict import estimate_figures
 
 # Text stays text in the pictures, so that the browser's fonts draw labels in any script.
 _SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "rankfill"}
@@ -93,5 +94,5 @@ def _cells(evidence: Evidence) -> dict[str, Any]:
 
 def _cell(measured: bool, value: float, low: float, high: float) -> str:
     if measured:
-        return f"{value:.6g}"
-    return "" if value != value else f"{value:.4g} {low:.4g} {high:.4g}"
+        return f"{value:.10g}"
+    return "" if value != value else " ".join(estimate_figures(value, low, high))

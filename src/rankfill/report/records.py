@@ -10,6 +10,8 @@ from rankfill.inference.diagnosis.record import Finding
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.sampling.planner.audit import AuditedError
 
+Tone = Literal["good", "fair", "poor"]
+
 
 @dataclass(frozen=True)
 class Window:
@@ -68,7 +70,7 @@ class Evidence:
 class Headline(NamedTuple):
     """The plain verdict that a page opens with."""
 
-    tone: Literal["good", "fair", "poor"]
+    tone: Tone
     title: str
     detail: str
 

@@ -1,5 +1,6 @@
 """A completion's summary as a plain verdict and key figures, for a page or a notebook."""
 
+import math
 from html import escape
 from typing import Any
 
@@ -14,6 +15,13 @@ def figure(value: float | None) -> str:
     if value is None or value != value:
         return "unknown"
     return f"{value:,.0f}" if 999.5 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def estimate_figures(value: float, low: float, high: float) -> list[str]:
+    """An estimate and its interval, with digits enough to tell them apart, up to six."""
+    ratio = abs(value) / (high - low) if high > low else 1.0
+    digits = min(3 + int(math.log10(max(ratio, 1.0))), 6)
+    return [f"{float(f'{number:.{digits}g}'):g}" for number in (value, low, high)]
 
 
 def share(part: float, whole: float) -> str:
