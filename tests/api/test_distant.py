@@ -88,6 +88,7 @@ def test_entries_are_fetched_only_for_what_shows_them(table, distant):
     assert sum(distant.entries.fetched) < 5
     assert np.array_equal(fit.top(2)[1], local.top(2)[1])
     np.testing.assert_allclose(fit.filled(), local.filled(), atol=1e-7)
+    np.testing.assert_allclose(fit.extend(table[:2]), local.extend(table[:2]), atol=1e-5)
     with pytest.raises(rf.InputError, match='"auto"'):
         fit.interval(0, 0)
 

@@ -32,6 +32,27 @@ def test_columns_left_out_are_added(fit):
     assert fit.extend(pd.DataFrame({"b": [4.0]})).iloc[0].tolist() == pytest.approx([2, 4, 6])
 
 
+def test_a_line_of_a_frame_keeps_its_label():
+    frame = pd.DataFrame({"name": list("xyz"), "a": [1, 2, 3.0], "b": [2, 4, _]})
+    filled = rf.complete(frame, method="least-squares", rank=1).extend(frame.iloc[2])
+    assert filled.to_dict() == {"name": "z", "a": 3, "b": pytest.approx(6)}
+
+
+def test_a_long_table_is_extended_by_a_long_frame():
+    lines = pl.DataFrame({"user": list("xxyy"), "item": list("abab"), "score": [1, 2, 2, 4]})
+    table = rf.Observations.from_long(lines, "user", "item", "score")
+    new = pl.DataFrame({"user": ["z"], "item": ["b"], "score": [6.0]})
+    filled = rf.complete(table, method="least-squares", rank=1).extend(new)
+    assert filled.row(0, named=True) == {"user": "z", "a": pytest.approx(3), "b": 6}
+
+
+def test_a_large_table_teaches_through_a_sample_of_its_rows(generator, monkeypatch):
+    monkeypatch.setattr("rankfill.api.estimate._LEARNED_ENTRIES", 100)
+    table = generator.standard_normal((901, 2)) @ generator.standard_normal((2, 6))
+    fit = rf.complete(table[1:], method="least-squares", rank=2)
+    np.testing.assert_allclose(fit.extend([*table[0, :3], _, _, _]), table[0], atol=1e-4)
+
+
 def test_new_columns(fit):
     filled = fit.extend(pd.DataFrame({"d": [_, 20]}, ["z", "w"]), axis=1)
     assert filled["d"].to_dict() == pytest.approx({"v": 10, "w": 20, "x": 30, "y": 40, "z": 50})

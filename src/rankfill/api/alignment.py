@@ -8,7 +8,7 @@ import numpy as np
 
 from rankfill.core.errors import InputError
 from rankfill.core.inputs import as_observations, from_dense, is_frame
-from rankfill.core.labels import Labels, Objects, as_objects, label_text
+from rankfill.core.labels import Labels, as_objects, label_text
 from rankfill.core.observations import Form, Observations, checked_numbers
 from rankfill.kernels.arrays import Floats, Integers
 
@@ -19,10 +19,13 @@ def align(fitted: Observations, new: Any, axis: int, labels: Any) -> tuple[Obser
     With `axis=0` they are rows, matched on the fitted columns: by label if both sides have labels.
     """
     across = 1 - axis
+    if is_frame(new) and fitted.labels.long and labels is None:
+        new = _as_long(fitted.labels, new)
     if is_frame(new) and labels is None:
         labels = _label_columns(fitted, new, axis)
     single = isinstance(new, Mapping) or (not is_frame(new) and _dimensions(new) == 1)
-    given = _one_line(new, axis) if single else as_observations(new, labels=labels)
+    titles = {column.title for column in fitted.labels.label_columns}
+    given = _one_line(new, axis, titles) if single else as_observations(new, labels=labels)
     if given.weights is not None:
         raise InputError("extend takes no weights; pass the new cells without them")
     ours, size = (fitted.row_labels, fitted.column_labels)[across], fitted.shape[across]
@@ -38,7 +41,7 @@ def align(fitted: Observations, new: Any, axis: int, labels: Any) -> tuple[Obser
         whole = len(places) == size
         dense = dense.take(places, across) if whole else dense
         if single:
-            return _like_line(new, dense.ravel(), None if whole else ours)
+            return _like_line(new, dense.ravel(), given.labels if whole else named, axis)
         return given.restore(dense) if whole else table.restore(dense)
 
     return table, restore
@@ -65,21 +68,34 @@ def _label_columns(fitted: Observations, frame: Any, axis: int) -> list[Any] | N
     ]
 
 
-def _one_line(new: Any, axis: int) -> Observations:
-    keyed = hasattr(new, "keys")
-    values = checked_numbers(list(new.values()) if isinstance(new, Mapping) else new, "values")
-    names = as_objects(new.keys()) if keyed else None
+def _as_long(labels: Labels, frame: Any) -> Any:
+    """A frame with the columns that the fitted long table had is long too."""
+    roles = list(labels.row_titles), list(labels.column_titles), labels.value_title
+    if {*roles[0], *roles[1], roles[2]} <= set(frame.columns):
+        return Observations.from_long(frame, *roles)
+    return frame
+
+
+def _one_line(new: Any, axis: int, label_titles: set[str]) -> Observations:
+    """A line taken from a frame brings its label columns along, which are no values."""
+    names = None
+    if hasattr(new, "keys"):
+        cells = [(key, value) for key, value in new.items() if key not in label_titles]
+        names, new = as_objects(key for key, _ in cells), [value for _, value in cells]
+    values = checked_numbers(new, "the new cells")
     if axis:
         return from_dense(values[:, None], Labels(rows=names))
     return from_dense(values[None], Labels(columns=names))
 
 
-def _like_line(new: Any, values: Floats, names: Objects | None) -> Any:
-    if isinstance(new, Mapping):
-        return dict(zip(new if names is None else names, values.tolist(), strict=True))
-    if hasattr(new, "keys"):
-        return type(new)(values, index=new.index if names is None else list(names), name=new.name)
-    return values
+def _like_line(new: Any, values: Floats, labels: Labels, axis: int) -> Any:
+    if not hasattr(new, "keys"):
+        return values
+    names = labels.rows if axis else labels.columns
+    cells = dict(zip(() if names is None else names, values.tolist(), strict=True))
+    texts = set(map(label_text, cells))
+    cells = {key: value for key, value in new.items() if label_text(key) not in texts} | cells
+    return cells if isinstance(new, Mapping) else type(new)(cells, name=new.name)
 
 
 def _with_rows(labels: Labels, fitted: Labels) -> Labels:

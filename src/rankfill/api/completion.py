@@ -7,7 +7,7 @@ from warnings import warn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rankfill.api import ranking, summary, tables
+from rankfill.api import ranking, summary, tables, trust
 from rankfill.api.estimate import Estimate
 from rankfill.api.options import between, whole
 from rankfill.api.problem import Problem
@@ -104,12 +104,12 @@ class Completion:
     @property
     def expected_error(self) -> float:
         """The RMSE to expect on the missing cells, in the data's units."""
-        return self.estimate.errors[0]
+        return trust.errors(self.estimate)[0]
 
     @property
     def baseline_error(self) -> float:
         """The RMSE to expect from row and column means alone."""
-        return self.estimate.errors[1]
+        return trust.errors(self.estimate)[1]
 
     def svd(self) -> tuple[Floats, Floats, Floats]:
         """`U, s, Vt` of `left @ right.T`; each column of U has its largest element positive."""
@@ -147,7 +147,8 @@ class Completion:
     ) -> tuple[Floats, Floats]:
         """`low, high`, which hold a new measurement of each cell with probability `level`."""
         rows, columns, shape = self._cells(rows, columns)
-        low, high = self.estimate.interval(rows, columns, between("level", level, 0, 1), fallback)
+        level = between("level", level, 0, 1)
+        low, high = trust.interval(self.estimate, rows, columns, level, fallback)
         return low.reshape(shape)[()], high.reshape(shape)[()]
 
     def sample(self, count: int, seed: int | None = None, fallback: bool = False) -> Any:

@@ -1,15 +1,14 @@
 """A fit's values cell by cell: blank where the entries say too little, and in the data's units."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import NormalDist
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rankfill.api.methods import METHODS
 from rankfill.api.problem import Problem
+from rankfill.core.connectivity import only_rows
 from rankfill.core.errors import InputError
 from rankfill.core.fit import Fit
 from rankfill.core.settings import Settings
@@ -17,15 +16,17 @@ from rankfill.core.symmetry import symmetric_factors
 from rankfill.core.uncertainty import Uncertainty
 from rankfill.inference.diagnosis.blanks import Blanks
 from rankfill.inference.diagnosis.doubts import Doubts, find_doubts
-from rankfill.kernels.arrays import Floats, Integers, Mask
+from rankfill.kernels.arrays import Floats, Integers
 from rankfill.kernels.local import LocalEntries
-from rankfill.kernels.products import predict, root_mean_square
+from rankfill.kernels.products import predict
 from rankfill.kernels.threads import using
 
 if TYPE_CHECKING:
     from rankfill.inference.extend import RowModel
+    from rankfill.inference.intervals import ErrorBars
 
-_PROBED_CELLS = 100_000
+# The distribution of a large table's rows is learned from a sample of about this size.
+_LEARNED_ENTRIES, _LEARNED_ROWS = 2_000_000, 500
 
 
 @dataclass(frozen=True)
@@ -90,26 +91,12 @@ class Estimate:
         """Whether `uncertainty` is at hand without a refit."""
         return self.fit.uncertainty is not None or "uncertainty" in vars(self)
 
-    @property
-    def validated(self) -> Fit:
-        """The fit with its uncertainty."""
-        return replace(self.fit, uncertainty=self.uncertainty)
-
     @cached_property
-    def errors(self) -> tuple[float, float]:
-        """The RMSE to expect of the fit and of row and column means, in the data's units."""
-        held, scale = self.uncertainty, self.problem.scale
-        if scale.transform is None or not len(held.held_out_actual):
-            expected, baseline = map(self._in_units, (held.expected_error, held.baseline_error))
-            return math.hypot(expected, self._doubted_error()), baseline
-        actual = scale.backward(held.held_out_actual)
-        expected, baseline = (
-            root_mean_square(scale.backward(estimates) - actual)
-            for estimates in (held.held_out_predicted, held.held_out_baseline)
-        )
-        # The sample is of held-out cells; the missing ones may be harder by a known factor.
-        on_sample = root_mean_square(held.held_out_predicted - held.held_out_actual)
-        return expected * (held.expected_error / on_sample if on_sample else 1.0), baseline
+    def error_bars(self) -> "ErrorBars":
+        """Intervals and draws on the fitted scale."""
+        from rankfill.inference.intervals import ErrorBars
+
+        return ErrorBars(replace(self.fit, uncertainty=self.uncertainty), self.problem.entries)
 
     @cached_property
     def row_model(self) -> "RowModel":
@@ -149,59 +136,13 @@ class Estimate:
                 np.copyto(values, left[rows] @ right.T, where=blank)
         return values
 
-    def doubted(self, rows: Integers, columns: Integers) -> Mask:
-        """Which of these cells are among the `doubts`, and not blank."""
-        if self.doubts is None:
-            return np.zeros(len(rows), bool)
-        return self.doubts.cells.at(rows, columns) & ~self.blanks.at(rows, columns)
-
-    def interval(self, rows: Integers, columns: Integers, level: float, fallback: bool) -> Floats:
-        """The low and the high ends, (2, cells), for new measurements of a flat list of cells."""
-        blank = self.blanks.at(rows, columns)
-        ends = np.full((2, len(rows)), np.nan)
-        if not blank.all():
-            ends[:, ~blank] = self._ends(rows[~blank], columns[~blank], level)
-        if fallback and blank.any():
-            ends[:, blank] = self.guess._ends(rows[blank], columns[blank], level)
-        return self.problem.scale.backward(ends)
-
     def _learn_rows(self, fit: Fit, entries: LocalEntries) -> "RowModel":
         from rankfill.inference.extend import learn_rows
 
         with using(self.problem.threads):
+            if (share := _LEARNED_ENTRIES / entries.count) < 1 or not self.problem.is_local:
+                order = np.random.default_rng(0).permutation(entries.row_counts.nonzero()[0])
+                chosen = np.zeros(entries.shape[0], bool)
+                chosen[order[: max(int(share * len(order)), _LEARNED_ROWS)]] = True
+                entries = only_rows(entries, chosen)
             return learn_rows(fit, entries)
-
-    def _ends(self, rows: Integers, columns: Integers, level: float) -> Floats:
-        from rankfill.inference.intervals import interval
-
-        fit, entries = self.validated, self.problem.entries
-        with using(self.problem.threads):
-            ends = np.array(interval(fit, entries, rows, columns, level))
-            if self.problem.settings.symmetric:
-                ends = (ends + np.array(interval(fit, entries, columns, rows, level))) / 2
-        if self.doubts is not None and (doubted := self.doubted(rows, columns)).any():
-            middles = predict(*self.factors, rows[doubted], columns[doubted])
-            reach = NormalDist().inv_cdf((1 + level) / 2) * self.doubts.deviation
-            ends[0, doubted] = np.minimum(ends[0, doubted], middles - reach)
-            ends[1, doubted] = np.maximum(ends[1, doubted], middles + reach)
-        return ends
-
-    def _in_units(self, error: float) -> float:
-        """An error on the fitted scale, as it shows around the measured values."""
-        if self.problem.scale.transform is None:
-            return float(error)
-        values = self.problem.entries.values
-        return self.problem.scale.spread(values[:: 1 + len(values) // _PROBED_CELLS], error)
-
-    def _doubted_error(self) -> float:
-        """What the doubted cells add to the RMSE of an exact fit, in the data's units."""
-        if not self.fit.details.get("exact") or self.doubts is None:
-            return 0.0
-        height, width = self.problem.table.shape
-        cells = height * width
-        probed = np.random.default_rng(0).choice(cells, min(cells, _PROBED_CELLS), replace=False)
-        rows, columns = np.divmod(probed, width)
-        doubted = self.doubted(rows, columns)
-        middles = predict(*self.factors, rows[doubted], columns[doubted])
-        share = doubted.mean() * cells / max(cells - self.problem.measured, 1)
-        return self.problem.scale.spread(middles, self.doubts.deviation) * math.sqrt(min(share, 1))

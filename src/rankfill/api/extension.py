@@ -12,7 +12,7 @@ from rankfill.api.tables import check_room
 from rankfill.core.errors import InputError
 from rankfill.core.observations import Observations
 from rankfill.inference.diagnosis.blanks import lines
-from rankfill.inference.intervals import interval
+from rankfill.inference.intervals import ErrorBars
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.threads import using
@@ -58,7 +58,7 @@ def _tables(estimate: Estimate, entries: LocalEntries, axis: int, level: float |
     if level is None:
         return (fit.left @ fit.right.T)[None]
     rows, columns = np.indices(entries.shape, np.int32).reshape(2, -1)
-    return np.reshape(interval(fit, entries, rows, columns, level), (2, *entries.shape))
+    return np.reshape(ErrorBars(fit, entries).interval(rows, columns, level), (2, *entries.shape))
 
 
 def _blank_cells(estimate: Estimate, entries: LocalEntries, axis: int) -> Mask:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rankfill.api.estimate import Estimate
+from rankfill.api.trust import errors
 from rankfill.core.wording import counted
 
 
@@ -27,7 +28,7 @@ def facts(estimate: Estimate) -> dict[str, Any]:
     """Plain values only, with None for whatever is unknown or not finite."""
     problem, fit, groups = estimate.problem, estimate.fit, estimate.blanks.groups
     height, width = problem.observations.shape
-    expected, baseline = estimate.errors if estimate.is_validated else (None, None)
+    expected, baseline = errors(estimate) if estimate.is_validated else (None, None)
     return _plain(
         {
             "method": problem.method,

@@ -53,12 +53,10 @@ def over_strips(
 
 def drawn_tables(estimate: Estimate, count: int, seed: int, fallback: bool) -> Floats:
     """Joint draws (count, rows, columns) of the filled table."""
-    from rankfill.inference.intervals import sample
-
     problem, generator = estimate.problem, np.random.default_rng(seed)
     check_room(problem.table.shape, count + _WORKING_TABLES)
     with using(problem.threads):
-        draws = sample(estimate.validated, problem.entries, count, generator)
+        draws = estimate.error_bars.sample(count, generator)
         rows = np.arange(draws.shape[1])
         if (doubts := estimate.doubts) is not None:
             doubted = doubts.cells.in_rows(rows) & ~estimate.blanks.in_rows(rows)
@@ -68,7 +66,7 @@ def drawn_tables(estimate: Estimate, count: int, seed: int, fallback: bool) -> F
             if not fallback:
                 draws[:, blank] = np.nan
             elif estimate.guess is not estimate:
-                guesses = sample(estimate.guess.validated, problem.entries, count, generator)
+                guesses = estimate.guess.error_bars.sample(count, generator)
                 np.copyto(draws, guesses, where=blank)
     for draw in draws:
         draw[:] = _with_measured(problem.scale.backward(draw), estimate)

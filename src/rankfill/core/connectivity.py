@@ -79,8 +79,8 @@ def cells_of(entries: Entries, nodes: Mask) -> Integers:
     if isinstance(entries, LocalEntries):
         by_row, by_column = entries.pattern, entries.pattern.T
     else:
-        by_row = _fetched(entries, nodes[:height]).pattern
-        by_column = _fetched(entries.T, nodes[height:]).pattern
+        by_row = only_rows(entries, nodes[:height]).pattern
+        by_column = only_rows(entries.T, nodes[height:]).pattern
     keys = []
     for pattern, marked, strides in (
         (by_row, nodes[:height], (width, 1)),
@@ -115,7 +115,7 @@ def _distant_groups(entries: Entries) -> Groups:
         flooded = reach(entries, seed, np.ones_like(left))
         names[flooded], left[flooded] = names.max() + 1, 0
     if left.any():
-        rest = groups(_fetched(entries, left[:height] > 0))
+        rest = groups(only_rows(entries, left[:height] > 0))
         names = np.where(left > 0, np.r_[rest.rows, rest.columns] + names.max() + 1, names)
     return _by_size(entries, names[:height], names[height:])
 
@@ -129,6 +129,15 @@ def _by_size(entries: Entries, rows: Integers, columns: Integers) -> Groups:
     return Groups(int(total), numbers[rows], numbers[columns])
 
 
-def _fetched(entries: Entries, rows: Mask) -> LocalEntries:
-    every = np.full(entries.shape[1], 2**32 - 1, np.uint32)
-    return entries.split(rows.astype(np.uint32), every, 0.5)[1].gathered()
+def only_rows(entries: Entries, rows: Mask) -> LocalEntries:
+    """The entries of a few rows, in this process and in a table of the same shape."""
+    if not isinstance(entries, LocalEntries):
+        every = np.full(entries.shape[1], 2**32 - 1, np.uint32)
+        return entries.split(rows.astype(np.uint32), every, 0.5)[1].gathered()
+    starts = entries.pattern.starts
+    at = runs(starts[:-1][rows], starts[1:][rows])[1]
+    pattern = Pattern(
+        entries.shape, np.r_[0, np.cumsum(entries.row_counts * rows)], entries.columns[at]
+    )
+    weights = None if entries.weights is None else entries.weights[at]
+    return LocalEntries(pattern, entries.values[at], weights)

@@ -13,7 +13,7 @@ from rankfill.core.scaling import unit_of
 from rankfill.core.settings import Settings
 from rankfill.core.svd import truncated_svd
 from rankfill.inference import auto
-from rankfill.inference.intervals import predictive_variance
+from rankfill.inference.intervals import ErrorBars
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.products import predict
@@ -68,7 +68,7 @@ def judge(entries: LocalEntries, nominees: Mask, settings: Settings) -> tuple[Su
     rows, columns = entries.rows[nominees], entries.columns[nominees]
     measured = entries.values[nominees].astype(np.float64)
     expected = unit * predict(fit.left, fit.right, rows, columns)
-    deviations = unit * np.sqrt(predictive_variance(fit, others, rows, columns))
+    deviations = unit * ErrorBars(fit, others).deviations(rows, columns)
     scores = np.abs(measured - expected) / deviations
     worst = np.argsort(-scores)[: np.count_nonzero(scores > _CONVICTED)]
     cells = rows[worst], columns[worst]

@@ -1,0 +1,76 @@
+"""How far an estimate can be trusted, in the data's units."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from rankfill.api.estimate import Estimate
+from rankfill.kernels.arrays import Floats, Integers, Mask
+from rankfill.kernels.products import predict, root_mean_square
+from rankfill.kernels.threads import using
+
+_PROBED_CELLS = 100_000
+
+
+def errors(estimate: Estimate) -> tuple[float, float]:
+    """The RMSE to expect of the fit, and of row and column means."""
+    held, problem, scale = estimate.uncertainty, estimate.problem, estimate.problem.scale
+    expected, baseline = float(held.expected_error), float(held.baseline_error)
+    if scale.transform is not None and len(held.held_out_actual):
+        actual = scale.backward(held.held_out_actual)
+        # The sample is of held-out cells; the missing ones may be harder by a known factor.
+        on_sample = root_mean_square(held.held_out_predicted - held.held_out_actual)
+        harder = expected / on_sample if on_sample else 1.0
+        expected = harder * root_mean_square(scale.backward(held.held_out_predicted) - actual)
+        baseline = root_mean_square(scale.backward(held.held_out_baseline) - actual)
+    elif scale.transform is not None:
+        values = problem.entries.values[:: 1 + problem.entries.count // _PROBED_CELLS]
+        expected, baseline = scale.spread(values, expected), scale.spread(values, baseline)
+    return math.hypot(expected, _doubted_error(estimate)), baseline
+
+
+def interval(
+    estimate: Estimate, rows: Integers, columns: Integers, level: float, fallback: bool
+) -> Floats:
+    """The low and the high ends, (2, cells), for new measurements of a flat list of cells."""
+    ends = np.full((2, len(rows)), np.nan)
+    with using(estimate.problem.threads):
+        blank = estimate.blanks.at(rows, columns)
+        if not blank.all():
+            ends[:, ~blank] = _ends(estimate, rows[~blank], columns[~blank], level)
+        if fallback and blank.any():
+            ends[:, blank] = _ends(estimate.guess, rows[blank], columns[blank], level)
+    return estimate.problem.scale.backward(ends)
+
+
+def _ends(estimate: Estimate, rows: Integers, columns: Integers, level: float) -> Floats:
+    ends = np.array(estimate.error_bars.interval(rows, columns, level))
+    if estimate.problem.settings.symmetric:
+        ends = (ends + np.array(estimate.error_bars.interval(columns, rows, level))) / 2
+    if (doubts := estimate.doubts) is not None:
+        doubted = _doubted(estimate, rows, columns)
+        middles = predict(*estimate.factors, rows[doubted], columns[doubted])
+        reach = NormalDist().inv_cdf((1 + level) / 2) * doubts.deviation
+        ends[0, doubted] = np.minimum(ends[0, doubted], middles - reach)
+        ends[1, doubted] = np.maximum(ends[1, doubted], middles + reach)
+    return ends
+
+
+def _doubted(estimate: Estimate, rows: Integers, columns: Integers) -> Mask:
+    assert estimate.doubts is not None
+    return estimate.doubts.cells.at(rows, columns) & ~estimate.blanks.at(rows, columns)
+
+
+def _doubted_error(estimate: Estimate) -> float:
+    """What the cells that its entries leave open add to the RMSE of an exact fit."""
+    if not estimate.fit.details.get("exact") or (doubts := estimate.doubts) is None:
+        return 0.0
+    problem = estimate.problem
+    cells = math.prod(problem.table.shape)
+    probed = np.random.default_rng(0).choice(cells, min(cells, _PROBED_CELLS), replace=False)
+    rows, columns = np.divmod(probed, problem.table.shape[1])
+    doubted = _doubted(estimate, rows, columns)
+    middles = predict(*estimate.factors, rows[doubted], columns[doubted])
+    share = min(doubted.mean() * cells / max(cells - problem.measured, 1), 1)
+    return problem.scale.spread(middles, doubts.deviation) * math.sqrt(share)
