@@ -74,7 +74,7 @@ def estimate(fit):
 @pytest.fixture(params=[(m, d) for d in ("cpu", "cuda") for m in METHODS], ids="-".join)
 def solver(request):
     if request.param[1] == "cuda":
-        pytest.importorskip("cupy")
+        request.getfixturevalue("gpu")
     return Solver(*request.param)
 
 

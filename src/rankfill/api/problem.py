@@ -13,7 +13,7 @@ from rankfill.api.methods import METHODS
 from rankfill.api.options import check_options, switch
 from rankfill.api.start import starting_fit
 from rankfill.api.weights import weighted
-from rankfill.core.errors import InputError, import_extra
+from rankfill.core.errors import InputError
 from rankfill.core.fit import Fit
 from rankfill.core.inputs import as_observations
 from rankfill.core.observations import Observations
@@ -54,10 +54,14 @@ class Problem:
             weights = weights / weights[weights > 0].mean(dtype=np.float64)
         kind = LocalEntries
         if self.device == "cuda":
-            import_extra("cupy", "cuda")
-            from rankfill.kernels.cuda import CudaEntries
+            from rankfill.kernels import cuda
 
-            kind = CudaEntries
+            if not cuda.available():
+                raise InputError(
+                    'device "cuda" needs an NVIDIA GPU and the "cuda" extra: run '
+                    'pip install ".[cuda]" in the rankfill folder, or leave the device out'
+                )
+            kind = cuda.CudaEntries
         entries = kind(self.table.pattern, self.scale.forward(self.table), weights)
         return entries if weights is None or weights.all() else entries.subset(weights > 0)
 

@@ -19,11 +19,16 @@ _OPTIONS: dict[str, Any] = {
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first use, release the GIL, and cache on disk where anywhere is writable."""
+    """Compile on first use, release the GIL, and cache on disk."""
+    return cached(numba.njit, function, **_OPTIONS)
+
+
+def cached(jit: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
+    """Apply a compiler, with a cache if anywhere is writable."""
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return jit(cache=True, **options)(function)
     except RuntimeError:
-        return numba.njit(**_OPTIONS)(function)
+        return jit(**options)(function)
 
 
 def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
