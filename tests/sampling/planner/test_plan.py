@@ -66,7 +66,8 @@ def test_empty_and_thin_lines_are_repaired_first(generator):
 
 def test_a_batch_is_spread_over_lines_that_are_alike(generator):
     batch = plan(entries_of(noisy(generator, (80, 80), 0.2)), 40, UNAUDITED)
-    assert min(len(set(batch.rows)), len(set(batch.columns))) >= 15
+    for lines in batch.rows, batch.columns:
+        assert np.bincount(lines).max() < 40 / 3
 
 
 def test_pending_cells_are_counted_on(generator):

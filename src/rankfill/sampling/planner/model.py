@@ -2,8 +2,7 @@
 
 A value is scale[i] * scale[j] * (u[i] · v[j] + error), and the error's variance is
 noise[i] * noise[j]. The factors have normal priors that are learned from the table, and are fitted
-by variational Bayes, so a component that the entries do not support fades away. A row or column
-that the factors cannot explain ends up with a high noise.
+by variational Bayes. A row or column that the factors cannot explain ends up with a high noise.
 """
 
 from dataclasses import dataclass
@@ -18,8 +17,10 @@ from rankfill.kernels.products import apply_blocks, predict
 
 _MOST_COMPONENTS = 14
 _PRIOR_CELLS = 3.0  # A line's noise starts as the table's, with the weight of this many cells.
+# Full variational Bayes (1) drops the faint components, which are the ones left to learn about.
+_CAUTION = 0.15
 _LEAST_NOISE = 1e-8
-_SWEEPS = 8, 30
+_SWEEPS = 6, 12, 40  # For a large table, a small one, and one whose noise keeps falling.
 _EFFORT = 2_000_000  # Entries times sweeps.
 
 
@@ -31,6 +32,12 @@ class Side:
     covariances: Floats
     scales: Floats
     noise: Floats
+
+    @classmethod
+    def of(cls, factors: Floats, scales: Floats, noise: float) -> "Side":
+        """Factors that are held to be certain, with one noise for all lines."""
+        count, width = factors.shape
+        return cls(factors, np.zeros((count, width, width)), scales, np.full(count, noise))
 
     def second_moment(self, weights: Floats) -> Floats:
         """The weighted sum of each line's expected outer(factors, factors)."""
@@ -81,8 +88,10 @@ def exact_model(entries: LocalEntries, fit: Fit) -> Model | None:
     return Model(sides[0], sides[1], unit, len(sizes), 0.0)
 
 
-def fit_model(entries: LocalEntries, rank: int | None, seed: int) -> Model:
-    """Fit the model to one entry or more."""
+def fit_model(
+    entries: LocalEntries, rank: int | None, seed: int, start: Fit | None = None
+) -> Model:
+    """Fit the model to one entry or more. From a finished fit to `start` with, one sweep does."""
     unit = entries.typical_size
     entries = entries.scaled(1 / unit)
     row_scales, column_scales = _scales(entries)
@@ -90,25 +99,31 @@ def fit_model(entries: LocalEntries, rank: int | None, seed: int) -> Model:
     ones = entries.with_values(np.ones(entries.count))
     supported = min(entries.count // sum(entries.shape) + 3, _MOST_COMPONENTS)
     width = min(supported if rank is None else rank + 1, *entries.shape)
-    left, right, noise = _start(entries, width, np.random.default_rng(seed))
-    rows, columns = (
-        Side(factors, np.zeros((len(factors), width, width)), scales, np.full(len(factors), noise))
-        for factors, scales in ((left, row_scales), (right, column_scales))
-    )
-    for _ in range(np.clip(_EFFORT // entries.count, *_SWEEPS)):
+    if start is None:
+        left, right, noise = _start(entries, width, np.random.default_rng(seed))
+        least = int(np.clip(_EFFORT // entries.count, *_SWEEPS[:2]))
+        most = int(np.clip(_EFFORT // entries.count, least, _SWEEPS[2]))
+    else:
+        factors = start.left / (unit * row_scales[:, None]), start.right / column_scales[:, None]
+        left, right = factor_svd(*factors).truncated(width).balanced()
+        noise, least, most = (
+            max(entries.loss(left, right) / entries.count, _LEAST_NOISE) ** 0.5,
+            1,
+            1,
+        )
+    rows, columns = Side.of(left, row_scales, noise), Side.of(right, column_scales, noise)
+    for sweep in range(1, most + 1):
         rows = _updated(entries, ones, rows, columns)
         columns = _updated(entries.T, ones.T, columns, rows)
-    values = factor_svd(rows.factors, columns.factors).values ** 2 / np.prod(
-        entries.shape, dtype=float
-    )
-    noise = float(np.median(rows.noise) * np.median(columns.noise))
-    found = int(np.count_nonzero(values > 0.05 * noise))
-    whole = float(
-        np.vdot(
-            *(s.second_moment(np.full(len(s.noise), 1 / len(s.noise))) for s in (rows, columns))
-        )
-    )
-    return Model(rows, columns, unit, found, 1 - float(values.sum()) / (whole + noise))
+        before, noise = noise, float(np.median(rows.noise) * np.median(columns.noise))
+        if sweep >= least and noise > 0.95 * before:
+            break
+    cells = float(entries.shape[0]) * entries.shape[1]
+    squares = factor_svd(rows.factors, columns.factors).values ** 2 / cells
+    moments = (side.second_moment(np.ones(len(side.noise))) for side in (rows, columns))
+    unexplained = 1 - squares.sum() / (np.vdot(*moments) / cells + noise)
+    visible = squares > noise * sum(entries.shape) / entries.count
+    return Model(rows, columns, unit, int(visible.sum()), float(unexplained))
 
 
 def _scales(entries: LocalEntries) -> tuple[Floats, Floats]:
@@ -122,7 +137,9 @@ def _scales(entries: LocalEntries) -> tuple[Floats, Floats]:
             break
         logs = np.log(means.clip(min=0.1 * np.quantile(means[live], 0.05) * (~live) + 1e-60))
         typical = logs[live].mean()
-        squares[axis] = np.exp(typical + (logs - typical) * counts / (counts + 0.5))
+        squares[axis] = np.exp(typical + (logs - typical) * counts / (counts + 1))
+        # A few small values do not show that a line has no large ones.
+        squares[axis] += 2 * np.exp(typical) / (counts + 1)
     return np.sqrt(squares[0]), np.sqrt(squares[1])
 
 
@@ -159,7 +176,7 @@ def _updated(entries: LocalEntries, ones: LocalEntries, own: Side, other: Side) 
     doubt = ones.times((doubts / other.noise)[:, None])[:, 0]
     covariances = entries.inverse_grams(
         other.factors,
-        precision + (doubt / own.noise)[:, None, None] * shape,
+        precision + (_CAUTION * doubt / own.noise)[:, None, None] * shape,
         row_weights=1 / own.noise,
         column_weights=1 / other.noise,
     )

@@ -18,8 +18,9 @@ from rankfill.sampling.planner.model import Model, Side
 
 _WAVES = 8
 _POOL = 1 << 15, 1 << 17
+_SMALL_POOL = 512
 _CHUNK = 4096
-_JITTER = 0.3
+_JITTER = 0.4
 
 
 @dataclass(frozen=True)
@@ -57,16 +58,16 @@ def _importance(model: Model, batch: Batch) -> tuple[Floats, Floats]:
     rows, columns = model.rows.scales**2, model.columns.scales**2
     if (targets := batch.rules.target_rows) is None or batch.rules.symmetric:
         return rows, columns
-    # A target row is wanted in the columns that other rows have. Those may be in different units,
-    # so the widest fifth count for no more than the widest of the rest.
+    # Columns may be in different units, so the widest fifth count for no more than the rest.
     factors = model.columns.factors
     spread = np.atleast_2d(np.cov(model.rows.factors.T, bias=True))
     variances = ((factors @ spread) * factors).sum(axis=1)
     variances += model.columns.noise * np.median(model.rows.noise)
     columns = np.minimum(columns, np.quantile(columns * variances, 0.8) / variances)
-    return np.isin(np.arange(len(rows)), targets) * rows, columns * (
-        batch.entries.column_counts + 1
-    )
+    # A target row is wanted in the columns that other rows have, and in those that it could have.
+    usual, offered = batch.entries.column_counts + 1, batch.spare(1)
+    wanted = usual / usual.sum() + offered / max(offered.sum(), 1)
+    return np.isin(np.arange(len(rows)), targets) * rows, columns * wanted
 
 
 class Teacher:
@@ -74,8 +75,11 @@ class Teacher:
 
     def __init__(self, model: Model, batch: Batch, floors: tuple[int, int]) -> None:
         self.batch, self.floors = batch, floors
-        # Once the entries are explained exactly, one cell is about as good as another.
-        self.pool_size = int(np.clip(batch.entries.count, *_POOL)) if model.unexplained else 0
+        self.pool_size, self.waves = int(np.clip(batch.entries.count, *_POOL)), _WAVES
+        if batch.rules.target_rows is not None:
+            self.waves *= 4  # Their cells all bear on each other.
+        elif not model.unexplained and min(side.min() for side in batch.counts) >= model.rank:
+            self.pool_size, self.waves = _SMALL_POOL, 1  # There is nothing left to learn.
         sides = model.rows, model.columns
         importance = _importance(model, batch)
         self.lines = [
@@ -105,7 +109,7 @@ class Teacher:
         luck = np.exp(_JITTER * batch.generator.standard_normal(len(cells[0])))
         if batch.rules.target_rows is not None:
             luck[:] = 1
-        for waves_left in range(_WAVES, 0, -1):
+        for waves_left in range(self.waves, 0, -1):
             wanted = goal - batch.size
             if wanted <= 0 or not len(cells[0]):
                 return

@@ -10,6 +10,7 @@ from rankfill.core.observations import Observations
 from rankfill.core.scale import ValueScale
 from rankfill.core.settings import Settings
 from rankfill.core.symmetry import mirrored
+from rankfill.inference import auto
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.local import LocalEntries
 from rankfill.sampling.cells import Cells, joined
@@ -170,6 +171,14 @@ def _floors(batch: Batch, model: Model) -> tuple[int, int]:
 
 
 def _model(entries: LocalEntries, rank: int | None, seed: int) -> Model:
-    exact = None if _lacking(entries, rank) else exact_fit(entries, Settings(rank, seed))
-    model = exact_model(entries, exact) if exact and exact.rank else None
+    """It takes the default method's route up to the blend, and so never much more time."""
+    settings = Settings(rank, seed)
+    fit = None
+    if entries.count > auto.MOST_BLENDED:
+        fit = auto.solve(entries, settings)
+        if not fit.details.get("exact"):
+            return fit_model(entries, rank, seed, start=fit)
+    elif not _lacking(entries, rank):
+        fit = exact_fit(entries, settings)
+    model = exact_model(entries, fit) if fit and fit.rank else None
     return model or fit_model(entries, rank, seed)
