@@ -128,7 +128,10 @@ def tables(arguments: argparse.Namespace) -> None:
         entries = Triplets(data.rows[kept], data.columns[kept], data.values[kept], data.shape)
         line = [name, "{} by {}".format(*data.shape)]
         for options in ({}, {"penalty": "auto"}):
-            seconds, fit = timed(partial(solve, entries, warn=False, **options), 1)
+            call = partial(solve, entries, warn=False, **options)
+            if not lines:
+                call()
+            seconds, fit = timed(call, 1)
             line += [fit.rank, fit.details["relative_gap"], seconds]
         lines.append(line)
     header = ["table", "shape", "exact: rank", "gap", "seconds", "auto: rank", "gap", "seconds"]

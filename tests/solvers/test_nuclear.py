@@ -177,11 +177,12 @@ def test_degenerate_tables(table, norm):
     assert np.linalg.norm(dense(fit), "nuc") == pytest.approx(norm, rel=2e-5)
 
 
-@pytest.mark.parametrize("options", [{"penalty": 1e4}, {"noise": 100.0}])
+@pytest.mark.parametrize("options", [{"penalty": 25.0}, {"penalty": 1e300}, {"noise": 100.0}])
 def test_a_heavy_penalty_or_noise_gives_zero(options, generator):
     fit = solve(sampled(generator, (20, 15), 2, 150)[1], **options)
     assert (fit.converged, fit.rank) == (True, 0)
     assert not dense(fit).any()
+    assert fit.details["relative_gap"] < 1e-12
 
 
 @pytest.mark.parametrize("unit", [1e-120, 1e120])
@@ -279,6 +280,8 @@ def test_spectral_bounds_are_safe_for_any_guess_and_tight_for_a_good_one(shape, 
     [
         ({"penalty": 1.0, "noise": 1.0}, "not both"),
         ({"penalty": -1.0}, "penalty must be"),
+        ({"penalty": 1e-300}, "lost in the rounding"),
+        ({"row_weights": np.full(2, 1e160)}, "too far from 1"),
         ({"penalty": "best"}, 'or "auto"'),
         ({"noise": math.nan}, "noise must be"),
         ({"weighting": "flat"}, "empirical"),

@@ -139,8 +139,8 @@ def _isometry(tangent: SampledTangent, generator: np.random.Generator) -> float:
 def _flattened(tangent: SampledTangent, dual: Floats, generator: np.random.Generator) -> Floats:
     """Lower ‖P_T⊥ Y‖ and keep P_T Y, by L-BFGS on ½ Σ (σ − goal)₊² over its singular values."""
     most = min(tangent.cells.shape)
-    block = generator.standard_normal((tangent.cells.shape[1], min(8, most)))
-    spectrum = np.empty(0)
+    block: Floats = generator.standard_normal((tangent.cells.shape[1], min(8, most)))
+    spectrum: Floats = np.empty(0)
 
     def excess(values: Floats, goal: float) -> tuple[float, Floats]:
         nonlocal block, spectrum

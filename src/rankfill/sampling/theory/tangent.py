@@ -64,7 +64,7 @@ class SampledTangent:
         energy = 1.0
         for _ in range(_STEPS):
             guided = apply_blocks(self._preconditioner, residual)
-            before, energy = energy, np.vdot(residual, guided)
+            before, energy = energy, float(np.vdot(residual, guided))
             direction = guided + energy / before * direction
             image = self._adjoint(self.at_cells(direction))
             curvature = np.vdot(direction, image)

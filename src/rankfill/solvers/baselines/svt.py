@@ -64,7 +64,7 @@ def _steps(entries: LocalEntries, settings: Settings) -> Iterator[Step[Svd]]:
         yield Step(estimate, misfit)
 
         # The paper's long step can overshoot on few or uneven entries: the dual objective falls.
-        objective = dual @ entries.values - estimate.values @ estimate.values / 2
+        objective = float(dual @ entries.values - estimate.values @ estimate.values / 2)
         if objective < reached - 1e-9 * abs(reached) and step > _SAFE_STEP:
             step = max(step / 2, _SAFE_STEP)
         reached = objective

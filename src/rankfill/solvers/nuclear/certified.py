@@ -133,9 +133,11 @@ def certified_steps(
 ) -> Iterator[Step[Iterate]]:
     """Steps whose residual is the relative gap; one within `tolerance` is always proved."""
     values, (rows, columns) = program.entries.values, program.entries.shape
-    if program.length(values) <= program.radius:
+    weights = program.entries.weights
+    pull = float(np.linalg.norm(values if weights is None else values * weights))
+    if program.length(values) <= program.radius or pull <= program.penalty:
         zero = Svd(np.empty((rows, 0)), np.empty(0), np.empty((columns, 0)))
-        sweep = Sweep(zero, values, np.zeros_like(values), zero, 0.0, 0.0, 0.0)
+        sweep = Sweep(zero, values, values, zero, pull, program.penalty, program.penalty)
         yield Step(Iterate(program, sweep, seed, tolerance), 0.0)
         return
 

@@ -21,6 +21,7 @@ OPTIONS = frozenset(
 
 _TOLERANCE = 1e-6
 _SWEEPS = 10_000
+_LEAST_PENALTY = 1e-20  # For values of unit size.
 
 
 def solve(entries: LocalEntries, settings: Settings) -> Fit:
@@ -71,6 +72,11 @@ def steps(entries: LocalEntries, settings: Settings) -> Iterator[Step[Iterate]]:
     else:
         penalty = _amount(settings.penalty, "penalty", ', or "auto"')
     program = Program.of(entries, weights, penalty=penalty, noise=_amount(settings.noise, "noise"))
+    if 0 < program.penalty < _LEAST_PENALTY:
+        raise InputError(
+            f"a penalty of {penalty:g} is lost in the rounding of these values; leave it out to "
+            "match the entries exactly"
+        )
     return certified_steps(program, start, settings.seed, settings.tolerance or _TOLERANCE)
 
 

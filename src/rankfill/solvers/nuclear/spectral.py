@@ -61,7 +61,7 @@ def spectral_bound(
     basis = np.linalg.qr(right.astype(np.float64))[0]
     image = matrix.T.times(matrix.times(basis))
     head = basis.T @ image
-    coupling = np.linalg.qr(image - basis @ head, mode="r")
+    coupling = np.asarray(np.linalg.qr(image - basis @ head, mode="r"))
 
     def norm_with(rest: float) -> float:
         gram = np.block([[head, coupling.T], [coupling, rest**2 * np.eye(width)]])

@@ -51,7 +51,7 @@ def _exact_steps(program: Program, sweep: Sweep) -> Iterator[Sweep]:
         return table
 
     ridge, slack, nothing = sweep.ridge, 1e-4, sweep.estimate.truncated(0)
-    state = sweep.estimate.left * sweep.estimate.values @ sweep.estimate.right.T
+    state: Floats = sweep.estimate.left * sweep.estimate.values @ sweep.estimate.right.T
     state += ridge * spread(sweep.dual)
     mixer, settled = Anderson(state.size), 0
     while True:

@@ -12,6 +12,7 @@ NormWeights = tuple[Floats, Floats]
 
 _SMOOTHING = 0.1
 _WIDEST_RATIO = 1e12
+_LARGEST = 1e50
 
 
 def empirical_weights(entries: Entries, smoothing: float = _SMOOTHING) -> NormWeights:
@@ -63,6 +64,8 @@ def checked_weights(weights: ArrayLike | None, size: int, axis: str) -> Floats:
             f"{axis}_weights must be positive and finite, and is {numbers[bad[0]]:g} at "
             f"position {bad[0]}"
         )
+    if not 1 / _LARGEST < numbers.max() < _LARGEST:
+        raise InputError(f"{axis}_weights are too far from 1; divide them all by the largest")
     if numbers.max() > _WIDEST_RATIO * numbers.min():
         raise InputError(
             f"the largest of {axis}_weights is over {_WIDEST_RATIO:g} times the smallest, which "
