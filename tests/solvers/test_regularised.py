@@ -6,7 +6,7 @@ import pytest
 import rankfill as rf
 from rankfill.core.fit import StopReason
 from rankfill.core.settings import Settings
-from rankfill.inference.intervals import interval
+from rankfill.inference.intervals import ErrorBars
 from rankfill.solvers import regularised
 
 
@@ -44,7 +44,7 @@ def test_error_bars_hold_on_new_measurements(generator):
     _, noisy, given = table(generator)
     entries = entries_of(noisy, given)
     fit = regularised.solve(entries, Settings())
-    low, high = interval(fit, entries, *(~given).nonzero())
+    low, high = ErrorBars(fit, entries).interval(*(~given).nonzero())
     assert 0.87 < np.mean((low <= noisy[~given]) & (noisy[~given] <= high)) < 0.93
     actual = rms((fit.left @ fit.right.T - noisy)[~given])
     assert fit.uncertainty.expected_error == pytest.approx(actual, rel=0.1)
@@ -124,5 +124,7 @@ def test_empty_lines_get_the_spread_of_the_prior(generator):
     entries = entries_of(noisy, given)
     fit = regularised.solve(entries, Settings())
     for block in (np.s_[:40, 20:], np.s_[40:, :20]):
-        low, high = interval(fit, entries, *(x[block].ravel() for x in np.indices(given.shape)))
+        low, high = ErrorBars(fit, entries).interval(
+            *(x[block].ravel() for x in np.indices(given.shape))
+        )
         assert 0.8 < np.mean((low <= noisy[block].ravel()) & (noisy[block].ravel() <= high)) < 0.99
