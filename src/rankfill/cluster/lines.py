@@ -14,7 +14,7 @@ from rankfill.cluster.tasks import Block
 from rankfill.core.axes import series_axis
 from rankfill.core.errors import InputError
 from rankfill.core.frames import Frame
-from rankfill.core.labels import Objects, label_text
+from rankfill.core.labels import Objects, as_objects
 from rankfill.kernels.arrays import Floats, Integers
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.pattern import sort_entries
@@ -50,17 +50,12 @@ def coded(partition: pd.DataFrame, note: int | None = None) -> Lines:
     With `note`, a hash of the column at that place stands in for each value.
     """
     (rows, row_tally), (columns, column_tally) = (_tally(partition.iloc[:, k]) for k in (0, 1))
-    values = Frame(partition).numbers([2])[:, 0] if len(partition) else np.empty(0, np.float32)
+    values = _numbers(partition)
     known = np.isfinite(values)
     if note is not None:
         hashes = pd.util.hash_pandas_object(partition.iloc[:, note], index=False).to_numpy()
         values = (hashes >> 12).astype(np.float64)
     if not known.all():
-        for at in np.flatnonzero(np.isinf(values))[:1]:
-            row, column = (label_text(partition.iloc[at, k]) for k in (0, 1))
-            raise InputError(
-                f"the cell at row {row}, column {column} is infinite; correct it, or leave it blank"
-            )
         rows, columns, values = rows[known], columns[known], values[known]
     return Lines((rows, columns), (row_tally, column_tally), values)
 
@@ -127,6 +122,24 @@ def differing(shape: tuple[int, int], *pieces: Piece) -> tuple[int, int] | None:
     order = cells.argsort()
     clashes = order[1:][(np.diff(cells[order]) == 0) & (np.diff(values[order]) != 0)]
     return (int(rows[clashes[0]]), int(columns[clashes[0]])) if len(clashes) else None
+
+
+def _numbers(partition: pd.DataFrame) -> Floats:
+    if not len(partition):
+        return np.empty(0, np.float32)
+    frame = Frame(partition)
+    names = (
+        None
+        if frame.types[2].is_numeric()
+        else as_objects(zip(*map(frame.cells, (0, 1)), strict=True))
+    )
+    values = frame.numbers([2], names)[:, 0]
+    for at in np.flatnonzero(np.isinf(values))[:1]:
+        raise InputError(
+            f"the cell at row {partition.iat[at, 0]}, column {partition.iat[at, 1]} is infinite; "
+            "correct it, or leave it blank"
+        )
+    return values
 
 
 def _joined(pieces: tuple[Piece, ...]) -> Piece:

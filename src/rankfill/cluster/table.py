@@ -1,5 +1,6 @@
 """A long table whose entries stay on a Dask cluster. Importing this module imports no Dask."""
 
+import glob
 import sys
 from dataclasses import dataclass
 from os import PathLike
@@ -85,7 +86,7 @@ def read_folder(
     if not files:
         raise InputError("there is no .parquet file here; name a folder of them, or one")
     try:
-        frame = frames.read_parquet(list(map(str, files)), index=False)
+        frame = frames.read_parquet([glob.escape(str(file)) for file in files], index=False)
         return distribute(frame, row, column, value, average_repeats=average_repeats)
     except (arrow.ArrowException, OSError) as error:
         reason = str(error).partition("\n")[0]
