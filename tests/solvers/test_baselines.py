@@ -60,6 +60,13 @@ def test_svt_follows_the_dense_iteration(generator):
     assert np.linalg.norm(fit.left @ fit.right.T - estimate) < 0.01 * np.linalg.norm(estimate)
 
 
+def test_svt_with_a_rank_stays_near_the_truth_on_noisy_entries(generator):
+    truth, entries = sampled(generator, (40, 30), 2, 840)
+    noisy = entries.with_values(entries.values + 0.1 * generator.standard_normal(entries.count))
+    fit = svt.solve(noisy, Settings(rank=2, max_iterations=150))
+    assert truth.error(fit.left, fit.right) < 0.06
+
+
 def test_admira_follows_the_dense_iteration(generator):
     # A side this short makes the partial SVD exact.
     entries = sampled(generator, (40, 10), 2, 300)[1]

@@ -22,7 +22,7 @@ _SAFE_STEP = 1.9  # The paper proves convergence for steps below 2.
 def solve(entries: LocalEntries, settings: Settings) -> Fit:
     """Minimise τ‖X‖* + ½‖X‖² over the matrices that agree with the entries.
 
-    `settings.rank` caps the rank. The tolerance bounds the relative misfit on the entries.
+    The tolerance bounds its relative misfit on the entries. It is then cut to `settings.rank`.
     """
     unit = entries.typical_size
     steps = _steps(entries.scaled(1 / unit), settings)
@@ -36,7 +36,7 @@ def _steps(entries: LocalEntries, settings: Settings) -> Iterator[Step[Svd]]:
     """X = shrink(Y, τ), then Y += δ P(M − X)."""
     generator = np.random.default_rng(settings.seed)
     cells = math.prod(entries.shape)
-    most = settings.rank or min(*entries.shape, MAX_RANK)
+    most = min(*entries.shape, MAX_RANK)
     # The paper's τ = 5n is for entries of variance r, and ours have variance 1.
     threshold = 5 * math.sqrt(cells / (settings.rank or 1))
     step = 1.2 * cells / entries.count
@@ -53,15 +53,16 @@ def _steps(entries: LocalEntries, settings: Settings) -> Iterator[Step[Svd]]:
             sparse.T.times,
             svd.right,
             threshold=threshold,
-            most=min(most + 2, *entries.shape),
+            most=most,
             tolerance=misfit / 100,
             generator=generator,
         )
         estimate = svd._replace(values=svd.values - threshold)
-        estimate = estimate.truncated(min(most, int((estimate.values > 0).sum())))
+        estimate = estimate.truncated(int((estimate.values > 0).sum()))
         residual = entries.values - entries.predict(*estimate.balanced())
         misfit = float(np.linalg.norm(residual)) / size
-        yield Step(estimate, misfit)
+        # Only the answer is cut to the rank: cut iterates would let Y grow without bound.
+        yield Step(estimate.truncated(settings.rank or most), misfit)
 
         # The paper's long step can overshoot on few or uneven entries: the dual objective falls.
         objective = float(dual @ entries.values - estimate.values @ estimate.values / 2)
