@@ -1,10 +1,23 @@
+from contextlib import suppress
 from itertools import permutations
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import rankfill as rf
-from tests.campaign.lab import TRUTH, ask_lines, cells, read_lines, stored, tell_lines, unasked
+from rankfill.campaign.telling import REPEATS
+from tests.campaign.lab import (
+    TRUTH,
+    ask_lines,
+    blank_table,
+    cells,
+    read_lines,
+    stored,
+    tell_lines,
+    unasked,
+)
 
 
 def test_a_differing_second_value_needs_a_choice(campaign):
@@ -172,3 +185,24 @@ def test_the_raw_measurements_can_be_edited_and_told(start, tmp_path):
     lines[0]["value"], lines[2]["value"] = "0.3", "6"  # The first as a spreadsheet rounds it.
     assert tell_lines(campaign, lines).corrected == 1
     assert stored(campaign) == {(0, 0): 0.1 + 0.2, (0, 1): 4}
+
+
+OUTCOMES = [{"status": "failed"}, {"status": "cancelled"}]
+OUTCOMES += [{"value": x, "status": y} for x in "123" for y in ("", "replace", "replicate")]
+EDITS = st.tuples(st.sampled_from(OUTCOMES), st.sampled_from([{}, {"id": ""}, {"note": "a"}]))
+SHEETS = st.tuples(st.lists(EDITS, min_size=1, max_size=3), st.sampled_from(REPEATS))
+
+
+@given(st.lists(SHEETS, min_size=2, max_size=5))
+def test_no_accepted_sheet_changes_anything_when_it_is_told_again(tmp_path_factory, sheets):
+    campaign = rf.Campaign.create(tmp_path_factory.mktemp("study") / "study.db", blank_table())
+    (_, (line,)), accepted = ask_lines(campaign, 1), []
+    for edits, repeat in sheets:
+        lines = [line | outcome | extra for outcome, extra in edits]
+        with suppress(rf.InputError):
+            tell_lines(campaign, lines, repeat)
+            accepted.append((lines, repeat))
+    before = campaign.history()
+    for lines, repeat in accepted:
+        tell_lines(campaign, lines, repeat)
+    assert campaign.history() == before

@@ -53,8 +53,8 @@ def _match(study: Study, line: Line, row: int, column: int) -> tuple[int, int, i
                     f"the study has {problem} {name} {text!r}; correct the label, keep the line's "
                     f"id, or add the {name} to the study first"
                 )
-        row, column = setup.oriented(row, column)
-        return int(row), int(column), None
+        down, across = setup.oriented(row, column)
+        return int(down), int(across), None
     parts = STUDY_ID.fullmatch(line.id)
     own = parts and parts[1] == setup.tag and study.ledger.find("number = ?", int(parts[2]))
     if not own:

@@ -15,10 +15,10 @@ from rankfill.core.errors import InputError
 from rankfill.core.labels import Labels, label_text
 from rankfill.core.observations import Observations
 from rankfill.files.atomic import PathLike
-from rankfill.files.grid import read_grid
+from rankfill.files.grid import source_grid
 from rankfill.files.options import ReadOptions
 from rankfill.files.records import Records, find_records
-from rankfill.files.source import naming, source_name
+from rankfill.files.source import naming, open_source, source_name
 from rankfill.files.write import write_records
 from rankfill.kernels.arrays import Integers
 
@@ -110,14 +110,14 @@ def read_sheet(path: PathLike, labels: Labels, options: ReadOptions) -> list[Lin
 
     The table's own titles may stand for row, column and value, as they do in a long table.
     """
-    grid = read_grid(path, options)
     sides = [(("row",), ("column",)), (labels.row_titles, labels.column_titles), ((), ())]
-    for (rows, columns), value in product(sides, ("value", labels.value_title)):
-        required = [*rows, *columns, value] if rows else ["id", value]
-        with naming(path):
+    with naming(path):
+        grid = source_grid(open_source(path), options)
+        for (rows, columns), value in product(sides, ("value", labels.value_title)):
+            required = [*rows, *columns, value] if rows else ["id", value]
             records = find_records(grid, required, ["id", "status", "note"], options)
-        if records is not None:
-            return _lines(records, rows, columns, value)
+            if records is not None:
+                return _lines(records, rows, columns, value)
     raise InputError(
         f"{source_name(path)} is not a sheet: it needs a column named value, beside id or beside "
         "row and column"

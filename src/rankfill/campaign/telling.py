@@ -32,6 +32,15 @@ class Result:
     note: str = ""
     from_sheet: bool = False
 
+    @property
+    def subject(self) -> int | tuple[int, int]:
+        """The measurement that it speaks of, or with no id the cell."""
+        return self.number or (self.row, self.column)
+
+    def own(self, cell: list[Measurement]) -> list[Measurement]:
+        """Those attempts at its cell that it may mean."""
+        return [attempt for attempt in cell if self.number in (None, attempt.number)]
+
 
 class _ConflictError(Exception):
     """A result contradicts another, with no word on which is meant."""
@@ -74,10 +83,9 @@ class _Teller:
     def take(self, result: Result) -> None:
         repeat = result.repeat or self.repeat
         cell = self.ledger.at(result.row, result.column)
-        own = [attempt for attempt in cell if result.number in (None, attempt.number)]
+        own = result.own(cell)
         if result.state is State.PENDING:
             self.counts["blank"] += 1
-            self._annotate(result, own)
         elif result.state is State.CANCELLED:
             self._cancel(result, own)
         elif result.from_sheet and self._told_before(result, own, repeat):
@@ -87,6 +95,8 @@ class _Teller:
             self._settle(result, cell, waiting[-1] if waiting else None)
         else:
             self._single(result, cell, own, repeat)
+        if result.note and self.ledger.remember(f"{result.subject} noted {result.note}"):
+            self._annotate(result)
 
     def _single(
         self, result: Result, cell: list[Measurement], own: list[Measurement], repeat: str
@@ -111,14 +121,13 @@ class _Teller:
 
     def _told_before(self, result: Result, own: list[Measurement], repeat: str) -> bool:
         """Whether a line only repeats an older sheet. It must not contradict its own sheet."""
-        subject = result.number or (result.row, result.column)
         if repeat != "replicate":
-            first = self.first_lines.setdefault((subject, result.repeat), result)
+            first = self.first_lines.setdefault((result.subject, result.repeat), result)
             if not _same(first.value, result.value):
                 raise _undecided(f"has another result on {first.place}", result)
         # A new reason makes a new correction. Equal replicates are told apart by counting.
         reason = result.note if result.repeat == "replace" else ""
-        line = f"{subject} {_shown(result.value)} {result.repeat or ''} {reason}"
+        line = f"{result.subject} {_shown(result.value)} {result.repeat or ''} {reason}"
         self.copies[line] += 1
         if not self.ledger.remember(f"{line} {self.copies[line]}"):
             return True
@@ -132,9 +141,8 @@ class _Teller:
         )
 
     def _ignore(self, result: Result, attempts: list[Measurement]) -> None:
-        if same := [one for one in attempts if _same(one.value, result.value)]:
+        if any(_same(one.value, result.value) for one in attempts):
             self.counts["unchanged"] += 1
-            self._annotate(result, same)
         else:
             self.outdated.append(result.place)
 
@@ -163,22 +171,24 @@ class _Teller:
             self.ledger.cancel(_in_state(self.ledger.at(result.row, result.column), State.PENDING))
 
     def _cancel(self, result: Result, own: list[Measurement]) -> None:
-        subject = result.number or (result.row, result.column)
-        is_new = self.ledger.remember(f"{subject} cancelled")
+        is_new = self.ledger.remember(f"{result.subject} cancelled")
         if is_new and (pending := _in_state(own, State.PENDING)):
             self.counts["cancelled"] += 1
             self.ledger.change(pending[0], "cancelled", State.CANCELLED, note=result.note)
         elif not _in_state(own, State.MEASURED):
             self.counts["unchanged"] += 1
-            self._annotate(result, own)
         elif is_new and all(event.event != "cancelled" for event in self.ledger.history_of(own)):
             raise _ConflictError("is measured already; to withdraw its value, mark it `failed`")
         else:
             self.outdated.append(result.place)
 
-    def _annotate(self, result: Result, own: list[Measurement]) -> None:
+    def _annotate(self, result: Result) -> None:
         """Keep a note that was added to a line which is otherwise unchanged."""
-        if result.note and own and all(x.note != result.note for x in self.ledger.history_of(own)):
+        cell = self.ledger.at(result.row, result.column)
+        own = result.own(cell)
+        # A replicate's note is stored already, under an id of its own.
+        history = self.ledger.history_of(cell)
+        if own and all(event.note != result.note for event in history):
             self.counts["noted"] += 1
             self.ledger.change(own[-1], "noted", own[-1].state, own[-1].value, result.note)
 

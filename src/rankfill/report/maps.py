@@ -138,7 +138,9 @@ def _name(
     many = 0.2 * len(columns) > width
     level = (longest <= 5 and many) or (0.08 * longest + 0.08) * len(columns) < width
     places, names = _thinned(columns, width / (0.08 * longest + 0.08 if level else 0.2))
-    slant = {} if level else {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
+    slant: dict[str, Any] = (
+        {} if level else {"rotation": 50, "ha": "right", "rotation_mode": "anchor"}
+    )
     axes.set_xticks(places, names, **slant, **AS_TEXT)
 
 
@@ -176,10 +178,16 @@ def _remark(axes: Axes, text: str) -> None:
 
 def _colour_bar(plot: Plot, image: AxesImage, panels: list[Axes], label: str) -> None:
     inches = plot.get_figheight()
-    shades, norm = np.ma.compressed(image.get_array()), image.norm
+    shades: Floats = np.ma.compressed(np.ma.asarray(image.get_array()))
+    norm = image.norm
     # A pointed end shows that some cells lie beyond the scale.
     ends = (shades < norm.vmin).any() + 2 * (shades > norm.vmax).any()
-    size = {"pad": 0.015, "fraction": 0.03, "shrink": min(1, 3.2 / inches), "aspect": 22}
+    size: dict[str, Any] = {
+        "pad": 0.015,
+        "fraction": 0.03,
+        "shrink": min(1, 3.2 / inches),
+        "aspect": 22,
+    }
     bar = plot.colorbar(image, ax=panels, extend=("neither", "min", "max", "both")[ends], **size)
     if isinstance(norm, SymLogNorm):
         bar.formatter = FuncFormatter(lambda value, _: figure(value))
