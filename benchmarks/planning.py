@@ -6,14 +6,13 @@ DATA is the folder that holds tables/; the parts "tables" and "new-row" need it.
 """
 
 import argparse
-import resource
-import time
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import rankfill as rf
+from benchmarks.harness import fresh_process, hardware, peak_megabytes, timed
 from rankfill.experiments.planted import Planted, planted, uniform_pattern
 
 SIDE, RANK = 500, 5
@@ -34,8 +33,8 @@ def power_law(options):
     """Recovery of matrices with rows and columns scaled by i ** -alpha, the scores unknown."""
     print(f"Power law, {SIDE} x {SIDE}, rank {RANK}: of {options.trials} trials, those with an")
     print("error of at most 0.01, both as the matrix stands and with its scaling undone")
-    print(f"{'rank':8}{'cells':>7}{'alpha':>7}{'adaptive':>10}{'balanced':>10}{'uniform':>10}")
-    designs = {}, {"rounds": 1}, {"strategy": "uniform"}
+    print(f"{'rank':8}{'cells':>7}{'alpha':>7}{'adaptive':>10}{'balanced':>10}")
+    designs = {}, {"rounds": 1}  # A single round has nothing to adapt to.
     for rank, budget in (RANK, int(1.5 * FREEDOM)), (None, 2 * FREEDOM):
         for alpha in 0, 0.3, 0.5, 0.7, 1:
             undo = np.arange(1.0, SIDE + 1)[:, None] ** alpha
@@ -59,15 +58,15 @@ def spikes(options):
     budget = int(2.5 * FREEDOM)
     print(f"Two factors in one line each, {budget:,} cells: recovered of {options.trials} trials")
     for line in "columns", "rows":
-        recovered = {"adaptive": 0, "uniform": 0}
+        recovered = {"adaptive": 0, "balanced": 0}
         for seed in seeds(options):
             generator = np.random.default_rng([seed, 2])
             truth = planted((SIDE, SIDE), RANK, generator)
             truth.right[:, -2:] = 0
             truth.right[generator.choice(SIDE, 2, replace=False), [-2, -1]] = np.sqrt(SIDE)
             truth = truth if line == "columns" else Planted(truth.right, truth.left)
-            for name in recovered:
-                fit = acquired(truth.measure, truth.shape, budget, seed, rank=RANK, strategy=name)
+            for name, rounds in zip(recovered, (10, 1), strict=True):
+                fit = acquired(truth.measure, truth.shape, budget, seed, rank=RANK, rounds=rounds)
                 recovered[name] += truth.error(fit.left, fit.right) <= 0.01
         print(f"  in {line}: {recovered}", flush=True)
 
@@ -126,11 +125,15 @@ def new_row(options):
         allowed = [(row, column) for column in known]
         choices = [rf.suggest(hidden, 5, allowed=allowed, target_rows=[row], seed=options.seed)[1]]
         choices += [generator.permutation(known)[:5] for _ in range(options.trials)]
+        others = None if options.refit else rf.complete(hidden, warn=False)
         for found, chosen in zip(misses, choices, strict=True):
             hidden[row], scored = np.nan, np.setdiff1d(known[percent[known]], chosen)
             hidden[row, chosen] = values[chosen]
-            fit = rf.complete(hidden, warn=False)
-            found.extend(np.abs(fit.predict(row, scored, fallback=True) - values[scored]))
+            if options.refit:
+                filled = rf.complete(hidden, warn=False).filled(fallback=True)[row]
+            else:
+                filled = others.extend(hidden[[row]], fallback=True)[0]
+            found.extend(np.abs(filled - values)[scored])
     planned, *random = (np.median(found) for found in misses)
     print(f"A new row of benchpress from five cells: median absolute error {planned:.2f}, against")
     print(f"{np.mean(random):.2f} for the mean of {options.trials} random choices", end=" ")
@@ -139,48 +142,44 @@ def new_row(options):
 
 def speed(options):
     """The time of `suggest` over that of `complete`."""
-    print(f"{'96 cells from':44}{'suggest':>9}{'complete':>10}{'ratio':>7}")
-    for side, count, noise in (
-        (100, 3000, 0.5),
-        (1000, 50_000, 0),
-        (1000, 50_000, 1),
-        (10_000, 10**6, 0),
-    ):
-        compare(side, count, noise, options.seed, repeats=3)
+    print(f"{'96 cells from':48}{'suggest':>9}{'complete':>10}{'ratio':>7}")
+    for side, count, noise in (100, 3000, 0), (100, 3000, 1), (1000, 50_000, 0), (1000, 50_000, 1):
+        compare(*problem(side, count, noise, options.seed), repeats=3)
+    compare(*problem(10_000, 10**6, 0, options.seed), repeats=3)
     for name in ("fertility", "oboe") if options.data else ():
         table = load(options.data, name)
         table[np.random.default_rng(options.seed).random(table.shape) > 0.3] = np.nan
-        timed(f"30% of {name}", table, repeats=3)
+        compare(f"30% of {name}", table, repeats=3)
 
 
 def large(options):
-    """The same on a grid of ten billion cells, with the peak memory."""
-    compare(100, 3000, 0.5, options.seed, repeats=1)  # Loads the compiled code.
+    """The same on a grid of ten billion cells, with the peak memory of the whole process."""
     for noise in 0, 1:
-        compare(100_000, 5_000_000, noise, options.seed, repeats=1)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"peak memory of the whole process: {peak:.2f} GB")
+        with fresh_process() as call:
+            call(compare_large, noise, options.seed)
 
 
-def compare(side, count, noise, seed, repeats):
+def compare_large(noise, seed):
+    rf.suggest(problem(100, 3000, noise, seed)[1], 96)  # Loads the compiled code.
+    compare(*problem(100_000, 5_000_000, noise, seed), repeats=1)
+    print(f"  peak memory: {peak_megabytes() / 1024:.2f} GB", flush=True)
+
+
+def problem(side, count, noise, seed):
     generator = np.random.default_rng(seed)
     truth = planted((side, side), 10 if side > 100 else 3, generator)
     cells = uniform_pattern(truth.shape, count, generator)
     values = truth.measure(*cells) + noise * generator.standard_normal(count)
     name = f"{side:,} x {side:,}, {count:,} {'noisy' if noise else 'exact'} entries"
-    timed(name, rf.Observations(*cells, values, truth.shape), repeats)
+    return name, rf.Observations(*cells, values, truth.shape)
 
 
-def timed(name, data, repeats):
-    times = np.full(2, np.inf)
-    for _ in range(repeats):
-        for k, call in enumerate(
-            (lambda: rf.suggest(data, 96), lambda: rf.complete(data, warn=False))
-        ):
-            began = time.perf_counter()
-            call()
-            times[k] = min(times[k], time.perf_counter() - began)
-    print(f"{name:44}{times[0]:8.3f}s{times[1]:9.3f}s{times[0] / times[1]:7.2f}", flush=True)
+def compare(name, data, repeats):
+    suggesting = timed(lambda: rf.suggest(data, 96), repeats)[0]
+    completing = timed(lambda: rf.complete(data, warn=False), repeats)[0]
+    print(
+        f"{name:48}{suggesting:8.3f}s{completing:9.3f}s{suggesting / completing:7.2f}", flush=True
+    )
 
 
 def acquired(measure, shape, budget, seed, **options):
@@ -211,9 +210,13 @@ def main():
     parser.add_argument("data", nargs="?", type=Path, help="the folder that holds tables/")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--trials", type=int, default=20)
-    parser.add_argument("--table-trials", type=int, default=5)
+    parser.add_argument("--table-trials", type=int, default=3)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--refit", action="store_true", help="new-row: complete afresh for each choice (slow)"
+    )
     options = parser.parse_args()
+    print(hardware(), end="\n\n")
     for part in options.parts:
         if options.data is None and part in ("tables", "new-row"):
             print(f"{part}: skipped, as it needs the data folder")

@@ -5,6 +5,7 @@ noise[i] * noise[j]. The factors have normal priors that are learned from the ta
 by variational Bayes. A row or column that the factors cannot explain ends up with a high noise.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,7 +55,7 @@ class Model:
     columns: Side
     unit: float
     rank: int
-    unexplained: float  # The share of the scaled values' mean square that it cannot predict.
+    unexplained: float  # The share of the mean square, scaled or not, that it cannot predict.
 
     def predict(self, rows: Integers, columns: Integers) -> Floats:
         """The estimate at these cells, in the data's units."""
@@ -118,12 +119,18 @@ def fit_model(
         before, noise = noise, float(np.median(rows.noise) * np.median(columns.noise))
         if sweep >= least and noise > 0.95 * before:
             break
-    cells = float(entries.shape[0]) * entries.shape[1]
-    squares = factor_svd(rows.factors, columns.factors).values ** 2 / cells
-    moments = (side.second_moment(np.ones(len(side.noise))) for side in (rows, columns))
-    unexplained = 1 - squares.sum() / (np.vdot(*moments) / cells + noise)
-    visible = squares > noise * sum(entries.shape) / entries.count
-    return Model(rows, columns, unit, int(visible.sum()), float(unexplained))
+    squares = factor_svd(rows.factors, columns.factors).values ** 2 / math.prod(entries.shape)
+    edge = noise * sum(map(math.sqrt, entries.shape)) ** 2 / entries.count
+    unexplained = min(_unexplained(rows, columns, power) for power in (0, 2))
+    return Model(rows, columns, unit, int((squares > edge).sum()), unexplained)
+
+
+def _unexplained(rows: Side, columns: Side, power: int) -> float:
+    """The share of the mean square left unpredicted; lines weigh a power of their size."""
+    sides = [(side, (side.scales / side.scales.max()) ** power) for side in (rows, columns)]
+    known = np.vdot(*((side.factors.T * weights) @ side.factors for side, weights in sides))
+    whole = np.vdot(*(side.second_moment(weights) for side, weights in sides))
+    return float(1 - known / (whole + math.prod(weights @ side.noise for side, weights in sides)))
 
 
 def _scales(entries: LocalEntries) -> tuple[Floats, Floats]:

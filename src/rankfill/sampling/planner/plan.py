@@ -158,7 +158,7 @@ def _blindness(entries: LocalEntries, model: Model) -> float:
     if had_its_chance(entries.shape, entries.count):
         return 0.0
     mixed = 2 * min(np.mean(entries.values > 0), np.mean(entries.values < 0))
-    return float(np.clip(4 * mixed * model.unexplained - 0.2, 0, 1))
+    return float(np.clip(2.5 * mixed * model.unexplained - 0.3, 0, 1))
 
 
 def _floors(batch: Batch, model: Model) -> tuple[int, int]:
