@@ -79,7 +79,8 @@ def test_a_blank_row_has_a_guess_on_request(noisy):
     low, high = fit.interval(4, columns, fallback=True)
     np.testing.assert_allclose(fit.predict(4, columns, True), fit.filled(fallback=True)[4])
     assert np.median(high - low) > truth.std()
-    assert np.isfinite(fit.sample(1, fallback=True)).all()
+    spreads = fit.sample(30, fallback=True)[:, 4].std(axis=0)
+    assert np.median(spreads / (high - low)) == pytest.approx(1 / 3.3, rel=0.3)
 
 
 def test_intervals_nest_by_level(noisy):

@@ -15,7 +15,7 @@ from rankfill.core.settings import Settings
 from rankfill.core.symmetry import symmetric_factors
 from rankfill.core.uncertainty import Uncertainty
 from rankfill.inference.diagnosis.blanks import Blanks
-from rankfill.inference.diagnosis.doubts import Doubts, find_doubts
+from rankfill.inference.diagnosis.doubts import Doubts, Variation, find_doubts
 from rankfill.kernels.arrays import Floats, Integers
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.products import predict
@@ -70,6 +70,11 @@ class Estimate:
         settings = Settings(seed=settings.seed, symmetric=settings.symmetric)
         with using(self.problem.threads):
             return Estimate(self.problem, regularised.solve(self.problem.entries, settings))
+
+    @cached_property
+    def variation(self) -> Variation:
+        """How much the estimate varies along each row and column."""
+        return Variation.of(*self.factors)
 
     @cached_property
     def uncertainty(self) -> Uncertainty:

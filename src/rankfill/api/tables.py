@@ -10,6 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from rankfill.api.estimate import Estimate
+from rankfill.api.trust import draws
 from rankfill.core.errors import InputError
 from rankfill.kernels.arrays import Floats, Integers
 from rankfill.kernels.threads import run_tasks, using
@@ -53,24 +54,11 @@ def over_strips(
 
 def drawn_tables(estimate: Estimate, count: int, seed: int, fallback: bool) -> Floats:
     """Joint draws (count, rows, columns) of the filled table."""
-    problem, generator = estimate.problem, np.random.default_rng(seed)
-    check_room(problem.table.shape, count + _WORKING_TABLES)
-    with using(problem.threads):
-        draws = estimate.error_bars.sample(count, generator)
-        rows = np.arange(draws.shape[1])
-        if (doubts := estimate.doubts) is not None:
-            doubted = doubts.cells.in_rows(rows) & ~estimate.blanks.in_rows(rows)
-            draws[:, doubted] += generator.normal(0, doubts.deviation, (count, doubted.sum()))
-        if estimate.blanks.exist:
-            blank = estimate.blanks.in_rows(rows)
-            if not fallback:
-                draws[:, blank] = np.nan
-            elif estimate.guess is not estimate:
-                guesses = estimate.guess.error_bars.sample(count, generator)
-                np.copyto(draws, guesses, where=blank)
-    for draw in draws:
-        draw[:] = _with_measured(problem.scale.backward(draw), estimate)
-    return draws
+    check_room(estimate.problem.table.shape, count + _WORKING_TABLES)
+    drawn = draws(estimate, count, seed, fallback)
+    for draw in drawn:
+        draw[:] = _with_measured(estimate.problem.scale.backward(draw), estimate)
+    return drawn
 
 
 def _with_measured(dense: Floats, estimate: Estimate) -> Floats:

@@ -37,29 +37,57 @@ def interval(
     ends = np.full((2, len(rows)), np.nan)
     with using(estimate.problem.threads):
         blank = estimate.blanks.at(rows, columns)
-        if not blank.all():
-            ends[:, ~blank] = _ends(estimate, rows[~blank], columns[~blank], level)
-        if fallback and blank.any():
-            ends[:, blank] = _ends(estimate.guess, rows[blank], columns[blank], level)
+        for cells in ~blank, blank & fallback:
+            if cells.any():
+                source = estimate.guess if blank[cells][0] else estimate
+                where = rows[cells], columns[cells]
+                ends[:, cells] = _ends(source, *where, level, _least_errors(estimate, *where))
     return estimate.problem.scale.backward(ends)
 
 
-def _ends(estimate: Estimate, rows: Integers, columns: Integers, level: float) -> Floats:
+def draws(estimate: Estimate, count: int, seed: int, fallback: bool) -> Floats:
+    """Joint draws (count, rows, columns) of a new measurement of each cell, on the fitted scale."""
+    generator, every = np.random.default_rng(seed), np.arange(estimate.problem.table.shape[0])
+
+    def widened(source: Estimate, unsure: Mask) -> Floats:
+        drawn, (rows, columns) = source.error_bars.sample(count, generator), np.nonzero(unsure)
+        own = source.error_bars.deviations(rows, columns)
+        excess = np.maximum(_least_errors(estimate, rows, columns) / own - 1, 0)
+        middles = predict(source.fit.left, source.fit.right, rows, columns)
+        drawn[:, unsure] += excess * (drawn[:, unsure] - middles)
+        return drawn
+
+    with using(estimate.problem.threads):
+        blank, doubts = estimate.blanks.in_rows(every), estimate.doubts
+        drawn = widened(estimate, ~blank & (doubts is not None and doubts.cells.in_rows(every)))
+        if blank.any():
+            guesses = widened(estimate.guess, blank) if fallback else np.nan
+            np.copyto(drawn, guesses, where=blank)
+    return drawn
+
+
+def _ends(
+    estimate: Estimate, rows: Integers, columns: Integers, level: float, least: Floats
+) -> Floats:
     ends = np.array(estimate.error_bars.interval(rows, columns, level))
     if estimate.problem.settings.symmetric:
         ends = (ends + np.array(estimate.error_bars.interval(columns, rows, level))) / 2
-    if (doubts := estimate.doubts) is not None:
-        doubted = _doubted(estimate, rows, columns)
-        middles = predict(*estimate.factors, rows[doubted], columns[doubted])
-        reach = NormalDist().inv_cdf((1 + level) / 2) * doubts.deviation
-        ends[0, doubted] = np.minimum(ends[0, doubted], middles - reach)
-        ends[1, doubted] = np.maximum(ends[1, doubted], middles + reach)
+    if len(at := np.flatnonzero(least)):
+        middles = predict(*estimate.factors, rows[at], columns[at])
+        reach = NormalDist().inv_cdf((1 + level) / 2) * least[at]
+        ends[0, at] = np.minimum(ends[0, at], middles - reach)
+        ends[1, at] = np.maximum(ends[1, at], middles + reach)
     return ends
 
 
-def _doubted(estimate: Estimate, rows: Integers, columns: Integers) -> Mask:
-    assert estimate.doubts is not None
-    return estimate.doubts.cells.at(rows, columns) & ~estimate.blanks.at(rows, columns)
+def _least_errors(estimate: Estimate, rows: Integers, columns: Integers) -> Floats:
+    """A floor on the standard error of cells for which no held-out cell can speak."""
+    least, blanks = np.zeros(len(rows)), estimate.blanks
+    if (doubts := estimate.doubts) is not None:
+        least[doubts.cells.at(rows, columns)] = doubts.deviation
+    if (blank := blanks.at(rows, columns)).any():
+        least[blank] = estimate.guess.variation.of_guesses(blanks, rows[blank], columns[blank])
+    return least
 
 
 def _doubted_error(estimate: Estimate) -> float:
@@ -70,7 +98,7 @@ def _doubted_error(estimate: Estimate) -> float:
     cells = math.prod(problem.table.shape)
     probed = np.random.default_rng(0).choice(cells, min(cells, _PROBED_CELLS), replace=False)
     rows, columns = np.divmod(probed, problem.table.shape[1])
-    doubted = _doubted(estimate, rows, columns)
+    doubted = doubts.cells.at(rows, columns) & ~estimate.blanks.at(rows, columns)
     middles = predict(*estimate.factors, rows[doubted], columns[doubted])
     share = min(doubted.mean() * cells / max(cells - problem.measured, 1), 1)
     return problem.scale.spread(middles, doubts.deviation) * math.sqrt(share)

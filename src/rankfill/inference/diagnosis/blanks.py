@@ -31,6 +31,13 @@ class Blanks:
         total, rows, columns = self.groups
         return total > 1 or min(rows.min(), columns.min()) < 0 or self.slack is not None
 
+    @cached_property
+    def lost(self) -> tuple[Mask, Mask]:
+        """The rows, and the columns, in which every missing cell is blank."""
+        if self.slack is None:
+            return self.groups.rows < 0, self.groups.columns < 0
+        return self.slack.loose_rows, self.slack.loose_columns
+
     def at(self, rows: Integers, columns: Integers) -> Mask:
         """Which of these cells are blank."""
         if not self.exist:
@@ -49,11 +56,8 @@ class Blanks:
     def in_rows(self, rows: Integers) -> Mask:
         """Which cells of these rows are blank, (rows, width)."""
         (total, row_groups, column_groups), slack = self.groups, self.slack
-        lost_rows, lost_columns = row_groups[rows] < 0, column_groups < 0
-        if slack is not None:
-            lost_rows, lost_columns = slack.loose_rows[rows], slack.loose_columns
-        blank = np.tile(lost_columns, (len(rows), 1))
-        blank[lost_rows] = True
+        blank = np.tile(self.lost[1], (len(rows), 1))
+        blank[self.lost[0][rows]] = True
         if total > 1:
             blank |= row_groups[rows, None] != column_groups
         for left, right in () if slack is None else slack.flexes:

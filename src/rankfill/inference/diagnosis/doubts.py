@@ -1,17 +1,21 @@
-"""Cells that a fit fills from its penalty or prior alone, because the entries leave them open.
+"""The error in cells that a penalty or prior fills alone, because the entries leave them open.
 
 Held-out cells cannot show the error there: every one of them lies where there are entries.
 """
 
 import math
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from rankfill.core.fit import Fit
 from rankfill.core.svd import factor_svd
 from rankfill.inference.diagnosis.blanks import Blanks, find_blanks
+from rankfill.inference.diagnosis.rigidity import row_lengths
+from rankfill.kernels.arrays import Floats, Integers
 from rankfill.kernels.entries import Entries
+from rankfill.kernels.products import root_mean_square
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,32 @@ class Doubts:
 
     cells: Blanks
     deviation: float
+
+
+@dataclass(frozen=True)
+class Variation:
+    """The standard deviation of an estimate along each row, along each column, and in all."""
+
+    rows: Floats
+    columns: Floats
+    overall: float
+
+    @classmethod
+    def of(cls, left: Floats, right: Floats) -> Self:
+        """The variation of `left @ right.T`."""
+        rows = row_lengths(left, right - right.mean(axis=0)) / math.sqrt(len(right))
+        columns = row_lengths(right, left - left.mean(axis=0)) / math.sqrt(len(left))
+        return cls(rows, columns, max(root_mean_square(rows), root_mean_square(columns)))
+
+    def of_guesses(self, blanks: Blanks, rows: Integers, columns: Integers) -> Floats:
+        """The error to expect in blank cells: an unknown row differs as the known ones do."""
+        lost_row, lost_column = blanks.lost[0][rows], blanks.lost[1][columns]
+        across, down = self.rows[rows], self.columns[columns]
+        return np.select(
+            [lost_row & lost_column, lost_row, lost_column],
+            [self.overall, down, across],
+            math.sqrt(2) * np.minimum(across, down),
+        )
 
 
 def find_doubts(entries: Entries, fit: Fit) -> Doubts | None:

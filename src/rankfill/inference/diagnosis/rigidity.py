@@ -103,7 +103,7 @@ def _flexes(entries: Entries, rank: int, inside: Mask, free: Mask) -> Iterator[F
             resisted = _resisted(doubtful, factors[nodes], motion[nodes], free[nodes], tolerance)
             motion[nodes] -= resisted
             flex = _flex(factors, motion, height)
-            if np.linalg.norm(_row_lengths(*flex)) < _SOME_MOVE * math.sqrt(min(entries.shape)):
+            if np.linalg.norm(row_lengths(*flex)) < _SOME_MOVE * math.sqrt(min(entries.shape)):
                 return
         yield flex
 
@@ -151,11 +151,11 @@ def _flex(factors: Floats, motion: Floats, height: int) -> Flex:
     )
 
 
-def _row_lengths(left: Floats, right: Floats) -> Floats:
+def row_lengths(left: Floats, right: Floats) -> Floats:
     """The length of each row of `left @ right.T`, accurate even where it is next to zero."""
-    return np.linalg.norm(left @ np.transpose(np.linalg.qr(right, mode="r")), axis=1)
+    return np.hypot.reduce(left @ np.transpose(np.linalg.qr(right, mode="r")), axis=1, initial=0)
 
 
 def _moved(left: Floats, right: Floats) -> Integers:
-    lengths = _row_lengths(left, right)
+    lengths = row_lengths(left, right)
     return np.argsort(-lengths)[: np.count_nonzero(lengths > MOVES)]
