@@ -45,6 +45,7 @@ def side_by_side(ours: Callable[[], object], peer: Callable[[], object], repeats
 
 def program(*words: object, **variables: str) -> Callable[[], subprocess.CompletedProcess]:
     """A function that runs a command line."""
+    variables["PYTHONDONTWRITEBYTECODE"] = ""  # Both sides run from bytecode, as pip installs it.
     options = {"check": True, "capture_output": True, "env": os.environ | variables}
     return partial(subprocess.run, list(map(str, words)), **options)
 

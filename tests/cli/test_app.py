@@ -1,3 +1,4 @@
+import gzip
 import io
 import os
 import signal
@@ -104,8 +105,10 @@ def absurd_files(folder):
         header = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
         np.lib.format.write_array_header_1_0(file, header)
     (folder / "ragged.csv").write_text("," * 100_000 + "1\n" + "1,2\n" * 100_000)
+    (folder / "padded.csv").write_text("," * 10_000 + "1\n" + "1,2\n" * 10_000)
+    (folder / "swells.csv.gz").write_bytes(gzip.compress(b"0" * 10**7) * 300)
     book = openpyxl.Workbook()
-    book.active["A1"] = book.active["XFD1048576"] = 1
+    book.active["A1"] = book.active["XFD100000"] = 1
     book.save(folder / "corner.xlsx")
     with zipfile.ZipFile(folder / "claims.xlsx", "w") as archive:
         archive.writestr("[Content_Types].xml", "")

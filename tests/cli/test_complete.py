@@ -55,6 +55,12 @@ def test_measured_cells_keep_their_text(complete):
     )
 
 
+def test_further_gaps_as_a_list(complete):
+    Path("g.csv").write_text("n,p,q,r\nx,1,-99,3\ny,2,4,n.d.\n")
+    out = complete(f"g.csv {EXACT} --digits 3 --missing -99,n.d.").out
+    assert out == "n,p,q,r\nx,1,2.0,3\ny,2,4,6.0\n"
+
+
 def test_a_european_file_comes_back_european(complete):
     Path("e.csv").write_bytes("n;p;q\nä;2;3,0\nb;3;\n".encode("cp1252"))
     complete(f"e.csv {EXACT} --digits 3 -o out.csv")
@@ -189,6 +195,7 @@ def test_the_report_is_named_after_the_table(complete):
         ("t.csv --noise 1", "does not take noise"),
         ("t.csv --bounds 5", "--bounds is LOW,HIGH"),
         ("t.csv --bounds 0,5", "row m, column q|row =a, column r"),
+        ("t.csv --missing 99,0", "one number or two"),
         ("t.csv --wide --long", "either --wide or --long"),
         ("t.csv --start t.csv", "t.csv"),
         ("t.csv --workers 2", "folder of Parquet files"),

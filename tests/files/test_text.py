@@ -114,6 +114,19 @@ def test_a_long_table_with_numeric_ids_and_further_columns(read, contents):
     assert "not used: timestamp" in table.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("header", "line", "count", "shape"),
+    [
+        ("a,b,c", lambda k: f"{k // 5500},{k % 5500},1.5", 6000, (2, 5500)),
+        ("sensor,time,reading", lambda k: f"s{k // 6},{k % 6 / 2},{k}.5", 24, (4, 6)),
+        (",drug,cell,ic50", lambda k: f"{k},d{k // 6},c{k % 6},{k}.5", 24, (4, 6)),
+        ("drug,0.1,0.3,1,3,10,30", lambda k: f"d{k},{k}.123,9.87,1.23,,5.55,4.44", 6, (6, 6)),
+    ],
+)
+def test_layouts_that_show_only_in_many_lines(read, header, line, count, shape):
+    assert read("\n".join([header, *map(line, range(count))])).shape == shape
+
+
 def test_labels_that_look_like_slips_are_noted(read):
     table = read("row,column,value\né,p,1\ne\u0301,q,2\nb,P,3\n")
     assert table.shape == (2, 3)
@@ -121,6 +134,7 @@ def test_labels_that_look_like_slips_are_noted(read):
 
 
 RATINGS = "".join(f"{k * 37 % 101},{k % 5},{k % 3 or ''},{k % 4}\n" for k in range(12))
+DEPTHS = "".join(f"{k / 2},{k % 3},{k % 2 * 2 or ''}\n" for k in range(11)) + "5.5,2,\n"
 AMBIGUOUS = [
     ('n,a,b\nx,"1,234",2\ny,3,\n', "line 2, column a .*--decimal", {"decimal": "."}, 1239),
     ("n;a;b\nx;1,234;2\ny;3;\n", "line 2, column a .*--decimal", {"decimal": ","}, 6.234),
@@ -128,6 +142,7 @@ AMBIGUOUS = [
     ("i,j,v\n0,0,1.5\n0,1,1\n1,0,2\n", "--row i --column j .*--wide", {"layout": "long"}, 4.5),
     ("foo,a,b\n101,1.5,2\n102,2.5,\n103,3,4.5\n", "--labels 1 .*--labels 0", {"labels": 1}, 13.5),
     ("foo,a,b,c\n" + RATINGS, "'foo' may hold labels", {"labels": ["foo"]}, 51),
+    ("depth,a,b\n" + DEPTHS, "'depth' may hold labels", {"labels": 1}, 22),
     ("n,dose,t1,t2,t3\nx,5,1,2,\ny,5,1,,3\n", "--labels 2", {"labels": "n,dose"}, 7),
     ("5,9,7\n1.5,2.5,3.5\n4.5,,6.5\n", "--header or --no-header", {"header": True}, 18.5),
     (

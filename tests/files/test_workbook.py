@@ -38,6 +38,11 @@ def test_several_tables_need_a_choice(read, contents):
         read(content, sheet="newer")
 
 
+def test_a_decimal_comma_concerns_only_numbers_typed_as_text(read, contents):
+    content = workbook(data=[["n", "a", "b"], ["x", 1.234, "1,234"]])
+    assert contents(read(content, decimal=","))[2] == [[1.234, 1.234]]
+
+
 def test_a_formula_gives_its_saved_result(read, contents):
     with xlsxwriter.Workbook(file := io.BytesIO()) as book:
         sheet = book.add_worksheet()

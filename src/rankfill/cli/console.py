@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
+from rankfill.files.atomic import is_stdout as is_stdout
+
 if TYPE_CHECKING:
     from rankfill.core.settings import Progress
 
@@ -35,11 +37,6 @@ def show(text: str) -> None:
     """Text that is a command's result, on standard output."""
     encoding = sys.stdout.encoding
     print(text.translate(_CONTROLS).encode(encoding, "backslashreplace").decode(encoding))
-
-
-def is_stdout(path: object) -> bool:
-    """Whether an output option stands for standard output."""
-    return path is None or str(path) in ("-", "/dev/stdout")
 
 
 @contextmanager

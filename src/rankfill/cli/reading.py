@@ -1,5 +1,6 @@
 """The flags that say how to read a file, which every command shares."""
 
+import re
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,7 +21,7 @@ class Spelling:
 
     missing: Annotated[
         list[str] | None,
-        Option(metavar="TEXT", help="A further spelling of a gap, such as 99. May be repeated."),
+        Option(metavar="TEXT", help="Further spellings of a gap, as in -99,n.d."),
     ] = None
     sheet: Annotated[
         str | None, Option(metavar="NAME", help="The name or number of a workbook's sheet.")
@@ -40,7 +41,7 @@ class Spelling:
         return ReadOptions(**{name: x for name, x in self._given().items() if x is not None})
 
     def _given(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"missing": [x for text in self.missing or () for x in _listed(text)]}
 
 
 @dataclass(frozen=True)
@@ -86,10 +87,19 @@ class Reading(Spelling):
         return read_with(path, self.options())
 
     def _given(self) -> dict[str, Any]:
-        given = asdict(self)
+        given = super()._given()
         if given.pop("wide") & given.pop("long"):
             raise InputError("a table is either --wide or --long; give one of them")
         given["layout"] = "wide" if self.wide else "long" if self.long else None
         if self.labels is not None and self.labels.isdecimal():
             given["labels"] = int(self.labels)
         return given
+
+
+def _listed(spellings: str) -> list[str]:
+    if match := re.fullmatch(r"(-?\d+),(\d+)", spellings):
+        raise InputError(
+            f"--missing {spellings} may be one number or two; give --missing {match[1]} --missing "
+            f"{match[2]} for two, or --missing {match[1]}.{match[2]} for one"
+        )
+    return spellings.split(",")

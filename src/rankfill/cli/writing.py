@@ -82,7 +82,9 @@ class Writing:
             "--lowest goes with --top": self.lowest and self.top is None,
             f"--to is wide or long, not {self.to!r}": self.to not in (None, "wide", "long"),
             "--at and --top write a list of cells; leave out --to": listing and self.to == "wide",
-            "--save and --report need the name of a file": "-" in (self.save, self.report),
+            "--save and --report need the name of a file": any(
+                is_stdout(path) for path in (self.save, self.report) if path is not None
+            ),
             "the table goes to standard output already; give it a file with -o": (
                 self.uses_stdout and self.intervals is not None and is_stdout(self.intervals)
             ),

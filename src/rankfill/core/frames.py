@@ -9,8 +9,8 @@ import numpy as np
 
 from rankfill.core.errors import InputError
 from rankfill.core.labels import Objects, as_objects, label_text
-from rankfill.core.layout import MISSING, Sample, sample_height
 from rankfill.core.observations import Form
+from rankfill.core.sample import MISSING, Sample, sample_height
 from rankfill.kernels.arrays import Floats, Mask
 
 

@@ -1,10 +1,7 @@
 """Telling wide tables from long ones, and labels from values. Frames and files share the rules."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -12,103 +9,7 @@ import numpy as np
 
 from rankfill.core import titles
 from rankfill.core.errors import InputError
-from rankfill.kernels.arrays import Floats, Mask
-
-SAMPLE_LINES = 5000
-# The usual spellings of a missing value, in lower case.
-MISSING = frozenset(
-    re.split(" ", r" na n/a #n/a #na <na> n.a. nan -nan null none missing \n ? - -- – — . .. ... :")
-)
-_NUMBER = re.compile(r"[\d.]+")
-_QUANTITY = re.compile(r"\W{0,2}\s?\d[\d.,'\s]*\D{0,5}")
-
-
-@dataclass(frozen=True)
-class Sample:
-    """A table's first lines. `numbers` is NaN where a cell is blank or `words` marks it."""
-
-    names: Sequence[str]  # Empty where a column has none.
-    numbers: Floats
-    words: Mask
-    cells: Callable[[int], Sequence[Any]]  # One column, as given.
-    fractional: Mask  # The columns whose type is not meant for ids.
-    indexed: bool = False  # The rows have labels outside the columns.
-    coded: Sequence[int] = ()  # The columns whose type or padding shows that they are labels.
-
-    @cached_property
-    def counts(self) -> Any:
-        """How many numbers each column holds."""
-        return np.count_nonzero(~np.isnan(self.numbers), axis=0)
-
-    @cached_property
-    def whole(self) -> Any:
-        """The columns that hold numbers, all of them whole, and no words."""
-        broken = (np.floor(self.numbers) < self.numbers) | self.words
-        return ~broken.any(axis=0) & (self.counts > 0)
-
-    @cached_property
-    def stems(self) -> list[str]:
-        """The names with # for each number."""
-        return [_NUMBER.sub("#", name) for name in self.names]
-
-    def titled(self, test: Callable[[str], bool]) -> list[bool]:
-        """Which names pass a test, which is tried once for a whole numbered series."""
-        firsts = dict(zip(reversed(self.stems), reversed(self.names), strict=True))
-        passed = {stem: test(name) for stem, name in firsts.items()}
-        return [passed[stem] for stem in self.stems]
-
-    @cached_property
-    def family(self) -> Mask:
-        """The columns whose names are one of a numbered series, such as 1990 or q17."""
-        sizes = Counter(self.stems)
-        return np.array(["#" in stem and sizes[stem] > 1 for stem in self.stems], bool)
-
-    @cached_property
-    def text(self) -> list[int]:
-        """The columns of names. A column of data with some stray words is not among them."""
-        found: list[int] = []
-        leading = True
-        for place, worded in enumerate(self.words.any(axis=0).tolist()):
-            if place in self.coded or (worded and self._is_text(place, leading)):
-                found.append(place)
-            elif worded or self.counts[place]:
-                leading = False
-        return found
-
-    def is_key(self, place: int) -> bool:
-        """Whether a column of numbers could name cells: whole, not negative, and never blank."""
-        full = self.whole[place] and self.counts[place] == len(self.numbers)
-        return bool(full and not self.fractional[place] and self.numbers[:, place].min() >= 0)
-
-    def _is_text(self, place: int, leading: bool) -> bool:
-        words, numbers = self.words[:, place], self.counts[place]
-        count, name = np.count_nonzero(words), self.names[place]
-        cornered = place == 0 and (titles.is_corner(name) if name else any(self.names))
-        if titles.is_id(name) or cornered:
-            return True
-        if count <= numbers or (not leading and (numbers or self.family[place])):
-            return False
-        cells = self.cells(place)
-        tried = [str(cells[k]) for k in np.flatnonzero(words)[:50].tolist()]
-        if place > 0 and 2 * sum(map(is_quantity, tried)) > len(tried):
-            return False
-        if numbers and len(set(tried)) <= min(2, count // 2):  # Such as n.d. in most cells.
-            return False
-        if 2 * (count + numbers) > len(words):
-            return True
-        # A few words alone: the names of groups of rows, or remarks.
-        meant = count > 2 or place == 0 or not name or titles.is_remark(name)
-        return meant and not self.family[place] and (leading or not self.counts[place + 1 :].any())
-
-
-def sample_height(width: int) -> int:
-    """How many lines of a table its layout is judged from."""
-    return min(SAMPLE_LINES, max(200, 100_000 // width))
-
-
-def is_quantity(text: str) -> bool:
-    """Whether it is like 12%, <10, $5 or 3 mg: a measurement that cannot be read, not a name."""
-    return _QUANTITY.fullmatch(text) is not None
+from rankfill.core.sample import Sample
 
 
 class Long(NamedTuple):
@@ -134,14 +35,15 @@ def find_long(sample: Sample, *, forced: bool = False, weight: int | None = None
     if len(names) < 3:
         return None
     firm = sorted({*sample.text, *np.flatnonzero(sample.titled(titles.is_key)).tolist()})
-    loose = [k for k in range(3) if k not in firm and not titles.is_value(names[k])]
-    loose = [k for k in loose if forced or (sample.is_key(k) and not sample.indexed)]
+    first = int(not names[0] and all(names[1:]) and len(names) > 3)  # After pandas' line numbers.
+    loose = [k for k in range(first, first + 3) if k not in firm and not titles.is_value(names[k])]
+    loose = [k for k in loose if forced or (_may_be_key(sample, k) and not sample.indexed)]
     candidates = sorted(firm, key=lambda k: not titles.is_axis(names[k]))[:6] + loose
     pair, distinct = _crossing_pair(sample, candidates)
-    rest = [k for k in range(len(names)) if k not in firm and k != weight]
+    rest = [k for k in range(first, len(names)) if k not in firm and k != weight]
     if pair is None:
         # Keys need not cross in a tiny table, nor in the first lines of a huge one.
-        huge = len(names) == 3 and height >= 1000 and sample.counts[rest].min(initial=1) == height
+        huge = len(names) == 3 and height >= 1000 and (sample.counts[rest] == height).all()
         named = len(rest) == 1 and not sample.family[rest[0]]
         if len(candidates) < 2 or not (forced or huge or named):
             return None
@@ -185,7 +87,9 @@ def find_labels(sample: Sample) -> Wide:
             (ids if leading or titles.is_index(name) else doubtful).append(place)
         elif place == 0 and full and not sample.indexed and _heads_the_rows(sample):
             ids.append(place)
-        elif leading and (_counts_the_rows(sample, place) or _precedes_a_series(sample, place)):
+        elif (place == 0 and _is_a_scale(sample)) or (
+            leading and (_counts_the_rows(sample, place) or _precedes_a_series(sample, place))
+        ):
             doubtful.append(place)
         else:
             leading = False
@@ -205,6 +109,15 @@ def find_columns(wanted: Any, names: Sequence[Any], option: str) -> list[int]:
             raise InputError(f"{option}: {problem} the name {name!r}; the columns are {listed}")
         places.append(list(names).index(name))
     return places
+
+
+def _may_be_key(sample: Sample, place: int) -> bool:
+    """Whether a column holds whole numbers, or a few doses or times before one column of values."""
+    if sample.is_key(place):
+        return True
+    column = sample.numbers[:, place]
+    inner = len(sample.names) == 3 and place < 2 and sample.counts[place] == len(column) >= 20
+    return bool(inner and not sample.family[place] and 3 * len(np.unique(column)) <= len(column))
 
 
 def _crossing_pair(sample: Sample, places: list[int]) -> tuple[tuple[int, int] | None, int]:
@@ -243,7 +156,19 @@ def _counts_the_rows(sample: Sample, place: int) -> bool:
         return place == 0 or bool((steps == 1).all() or repeating.all())
     among_fractions = sample.whole[place + 1 :][others].mean() < 0.5
     apart = column.min() > 10 * np.nanmax(np.abs(beside))
-    return place == 0 and bool(among_fractions or apart)
+    if place == 0:
+        return bool(among_fractions or apart)
+    return bool(apart and len(column) >= 10 and np.ptp(np.floor(np.log10(column + 0.5))) == 0)
+
+
+def _is_a_scale(sample: Sample) -> bool:
+    """Whether the first column alone rises in equal steps, as depths or times do."""
+    if sample.indexed or sample.family[0] or not sample.counts[0] == len(sample.numbers) >= 10:
+        return False
+    with np.errstate(invalid="ignore"):
+        steps = np.diff(sample.numbers[:, :5], axis=0)
+        uneven = np.abs(np.diff(steps, axis=0)) > 1e-3 * np.abs(steps[1:])
+    return bool(steps[0, 0] > 0 and not uneven[:, 0].any() and uneven.any())
 
 
 def _precedes_a_series(sample: Sample, place: int) -> bool:

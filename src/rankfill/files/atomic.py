@@ -1,7 +1,6 @@
 """Writing a file so that it is either whole or untouched."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -10,6 +9,11 @@ from pathlib import Path
 from rankfill.core.errors import InputError
 
 PathLike = str | os.PathLike[str]
+
+
+def is_stdout(path: PathLike | None) -> bool:
+    """Whether an output's name stands for standard output."""
+    return path is None or str(path) in ("-", "/dev/stdout", "/dev/fd/1")
 
 
 @contextmanager
@@ -21,7 +25,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
             return
         target = Path(os.path.realpath(path))
         check_outputs([path])
-        temporary = target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
+        temporary = target.with_name(f".{os.urandom(6).hex()}{target.suffix}")
         try:
             temporary.touch(exist_ok=False)
             if target.exists():
@@ -43,9 +47,9 @@ def check_outputs(
 ) -> None:
     """Refuse, before any work, outputs that cannot be written or would overwrite an input."""
     named = (Path("/dev/stdin" if path == "-" else path) for path in inputs if path is not None)
-    sources = [path for path in named if path.exists()]
+    sources = [path for path in map(Path.expanduser, named) if path.exists()]
     taken: set[Path] = set()
-    for path in (Path(path) for path in outputs if path is not None and str(path) != "-"):
+    for path in (Path(path) for path in outputs if path is not None and not is_stdout(path)):
         if path.is_dir():
             raise InputError(f"{path} is a folder; give the name of a file")
         if path.exists() and not path.is_file():

@@ -11,18 +11,18 @@ import polars as pl
 from rankfill.core.axes import Axis, label_keys, ordered_axis
 from rankfill.core.errors import InputError
 from rankfill.core.labels import as_objects
-from rankfill.core.layout import MISSING, SAMPLE_LINES
 from rankfill.core.limits import check_size
 from rankfill.core.observations import Observations
+from rankfill.core.sample import MISSING, SAMPLE_LINES
 from rankfill.files.choice import Roles, choose_roles
 from rankfill.files.delimited import open_delimited
 from rankfill.files.formulas import unescaped
 from rankfill.files.grid import stripped, text_grid
-from rankfill.files.header import Table, find_table
 from rankfill.files.long import assemble, column_numbers, merged, role_title
 from rankfill.files.numbers import read_numbers, without_missing
 from rankfill.files.options import ReadOptions
 from rankfill.files.source import Source
+from rankfill.files.table import Table, find_table
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.labels import Numbering
 

@@ -26,7 +26,8 @@ def read_cells(path: PathLike, observations: Observations) -> tuple[Integers, In
         grid = source_grid(open_source(path), options)
         for rows, columns in (labels.row_titles, labels.column_titles), (("row",), ("column",)):
             names = [*rows, *columns]
-            if len(set(names)) == len(names) and (found := find_records(grid, names, (), options)):
+            found = find_records(grid, names, (), options)
+            if found is not None and len(set(names)) == len(names):
                 places = [[found.places[name] for name in group] for group in (rows, columns)]
                 return _locate(found.grid, places, observations)
         grid = grid.keeping(grid.filled().any(axis=1))

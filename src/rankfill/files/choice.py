@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from rankfill.core.errors import InputError
-from rankfill.core.layout import Sample, find_columns, find_labels, find_long
+from rankfill.core.layout import find_columns, find_labels, find_long
 from rankfill.core.long import check_roles
+from rankfill.core.sample import Sample
 from rankfill.files.options import ReadOptions
 
 

@@ -90,7 +90,7 @@ def source_grid(source: Source, options: ReadOptions) -> Grid:
     if source.format == "xlsx":
         from rankfill.files.workbook import read_sheet
 
-        name, lines, lookalikes = read_sheet(source, options.sheet)
+        name, lines, lookalikes = read_sheet(source, options)
         return replace(_assemble(lines), notes=(f"the sheet {name!r}",), lookalikes=lookalikes)
     if source.format == "parquet":
         from rankfill.files.parquet import parquet_lines
@@ -140,7 +140,7 @@ def _assemble(source: Iterable[Line]) -> Grid:
         raise InputError("the file is empty")
     counts = np.array(widths)
     width = int(counts.max())
-    check_cells(len(lines), width)
+    check_cells(len(lines), width, int(counts.sum()))
     cells = pl.concat([*pieces, pl.Series(batch, dtype=pl.String)], rechunk=True)
     if counts.min() < width:
         places = np.full((len(lines), width), len(cells), np.uint32)

@@ -14,8 +14,8 @@ from rankfill.core.labels import Labels
 from rankfill.core.long import long_observations
 from rankfill.core.observations import Observations
 from rankfill.files.choice import Roles
-from rankfill.files.header import Table
 from rankfill.files.numbers import Numbers, read_numbers
+from rankfill.files.table import Table
 from rankfill.files.wide import Original
 from rankfill.kernels.arrays import Floats
 

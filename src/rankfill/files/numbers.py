@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from rankfill.core.layout import MISSING, is_quantity
+from rankfill.core.sample import MISSING, is_quantity
 from rankfill.files.options import ReadOptions
 from rankfill.kernels.arrays import Floats, Integers, Mask
 

@@ -14,10 +14,10 @@ from rankfill.core.errors import InputError
 from rankfill.core.frames import Frame
 from rankfill.core.inputs import from_dense
 from rankfill.core.labels import Labels
-from rankfill.core.layout import SAMPLE_LINES
 from rankfill.core.limits import check_size
 from rankfill.core.long import long_observations
 from rankfill.core.observations import Observations
+from rankfill.core.sample import SAMPLE_LINES
 from rankfill.core.wide import wide_table
 from rankfill.files.atomic import PathLike
 from rankfill.files.choice import Roles, choose_labels, choose_roles, labels_note

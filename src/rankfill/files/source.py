@@ -18,7 +18,9 @@ from rankfill.core.errors import InputError
 from rankfill.files.atomic import PathLike
 
 MAX_BYTES = 4 << 30  # Of text, after unpacking.
-MAX_CELLS = 500_000_000  # Of a text file or a sheet: its lines times its widest line.
+MAX_CELLS = 200_000_000  # Of a wide file or a sheet: its lines times its widest line.
+# Past these sizes, a file may not swell by more than a real table does as it is unpacked or padded.
+_FREE_BYTES, _FREE_CELLS, _MOST_SWELLING = 200_000_000, 10_000_000, 200
 
 _MAGIC_BYTES = 64
 PACKERS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
@@ -48,7 +50,7 @@ class Source:
     @property
     def content(self) -> bytes:
         """All the bytes."""
-        _check_bytes(self.size)
+        check_bytes(self.size)
         return self.data if isinstance(self.data, bytes) else self.data.read_bytes()
 
     @property
@@ -101,7 +103,7 @@ def open_source(path: PathLike) -> Source:
         if re.match(magic, source.head(_MAGIC_BYTES)):
             try:
                 with packer.open(source.file) as file:
-                    source = Source("text", _read_within_limit(file))
+                    source = Source("text", _read_within_limit(file, source.size))
             except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
                 raise InputError(f"it is cut short or damaged ({error}); get it again") from error
     if not (start := source.head(_MAGIC_BYTES)):
@@ -112,12 +114,24 @@ def open_source(path: PathLike) -> Source:
     return Source(_format(start), source.data)
 
 
-def check_cells(lines: int, width: int) -> None:
-    """Refuse a grid past the limit, before it is laid out."""
-    if lines * width > MAX_CELLS:
+def check_bytes(size: int, packed: int | None = None) -> None:
+    """Refuse content past the limit, or far larger than the `packed` file that it comes from."""
+    if size > MAX_BYTES:
+        raise InputError(f"it is past the limit of {MAX_BYTES >> 30} GiB; use a Parquet file")
+    if packed is not None and size > max(_FREE_BYTES, _MOST_SWELLING * packed):
         raise InputError(
-            f"{lines:,} lines of up to {width:,} cells are past the limit of {MAX_CELLS:,} cells; "
-            "clear any stray cells, or list the measured cells in a long Parquet file"
+            f"it unpacks to over {_MOST_SWELLING} times its size; if it is sound, unpack it first, "
+            "or list the measured cells in a long table"
+        )
+
+
+def check_cells(lines: int, width: int, present: int = MAX_CELLS) -> None:
+    """Refuse a grid past the limit, or far larger than its `present` cells, before it is made."""
+    if lines * width > min(MAX_CELLS, max(_FREE_CELLS, _MOST_SWELLING * present)):
+        raise InputError(
+            f"{lines:,} lines of up to {width:,} cells are too many (the limit is {MAX_CELLS:,} "
+            "cells, and less if most lines are short); clear any stray cells, or list the "
+            "measured cells in a long table"
         )
 
 
@@ -127,14 +141,9 @@ def _format(start: bytes) -> str:
     return next((kind for magic, kind in _FORMATS.items() if start.startswith(magic)), "text")
 
 
-def _read_within_limit(file: Any) -> bytes:
+def _read_within_limit(file: Any, packed: int | None = None) -> bytes:
     content = io.BytesIO()
     while piece := file.read(1 << 24):
-        _check_bytes(content.tell() + len(piece))
+        check_bytes(content.tell() + len(piece), packed)
         content.write(piece)
     return content.getvalue()
-
-
-def _check_bytes(size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"it is past the limit of {MAX_BYTES >> 30} GiB; use a Parquet file")

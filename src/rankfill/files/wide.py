@@ -12,8 +12,8 @@ from rankfill.core.labels import LabelColumn, Labels, as_objects, wide_labels
 from rankfill.core.observations import Observations
 from rankfill.core.tabulate import tabulate
 from rankfill.files.choice import choose_labels, labels_note
-from rankfill.files.header import Table
 from rankfill.files.numbers import read_numbers
+from rankfill.files.table import Table
 from rankfill.kernels.arrays import Floats
 
 _TOTAL = re.compile(r"(grand |row |column )?(totals?|sum|summe|gesamt|all|mean|average):?", re.I)

@@ -8,32 +8,33 @@ from typing import Any
 
 from rankfill.core.errors import InputError, import_extra
 from rankfill.files.delimited import Line
-from rankfill.files.source import MAX_BYTES, Source, check_cells
+from rankfill.files.options import ReadOptions
+from rankfill.files.source import Source, check_bytes, check_cells
 
 MAX_ROWS, MAX_COLUMNS = 1_048_576, 16_384  # Excel's own.
 INTERVALS_SHEET = "intervals"
 
 
-def read_sheet(source: Source, wanted: str | int | None) -> tuple[str, list[Line], frozenset[str]]:
+def read_sheet(source: Source, options: ReadOptions) -> tuple[str, list[Line], frozenset[str]]:
     """The sheet wanted, or the only one that holds a table.
 
     The result has its name, its rows, and the text cells that look like numbers or dates.
     """
     openpyxl = import_extra("openpyxl", "excel")
     source = Source("xlsx", source.content)  # Given a name, openpyxl goes by its suffix.
+    decimal = options.decimal or "."  # So that true numbers agree with those typed as text.
     try:
         with zipfile.ZipFile(source.file) as archive:
             if "[Content_Types].xml" not in archive.namelist():
                 raise InputError("it is a zip archive but no .xlsx workbook; unpack or convert it")
-            if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"it unpacks to more than {MAX_BYTES >> 30} GiB; use Parquet")
+            check_bytes(sum(member.file_size for member in archive.infolist()), source.size)
         with warnings.catch_warnings(action="ignore"):  # About styles that we have no use for.
             book = openpyxl.load_workbook(source.file, read_only=True, keep_links=False)
-            sheet = _choose(book.worksheets, wanted)
-            lines, formulas, texts = _lines(sheet)
+            sheet = _choose(book.worksheets, options.sheet)
+            lines, formulas, texts = _lines(sheet, decimal)
             if formulas:
                 results = openpyxl.load_workbook(source.file, read_only=True, data_only=True)
-                lines = _lines(results[sheet.title], formulas)[0]
+                lines = _lines(results[sheet.title], decimal, formulas)[0]
     except (InputError, MemoryError):
         raise
     except Exception as error:  # A damaged archive or part can raise nearly anything.
@@ -80,7 +81,7 @@ def _holds_a_table(sheet: Any) -> bool:
 
 
 def _lines(
-    sheet: Any, formulas: set[tuple[int, int]] | None = None
+    sheet: Any, decimal: str, formulas: set[tuple[int, int]] | None = None
 ) -> tuple[list[Line], set[tuple[int, int]], set[str]]:
     """The rows, the formulas' places and the texts. Given `formulas`, their results are due."""
     lines: list[Line] = []
@@ -89,7 +90,7 @@ def _lines(
     for number, row in enumerate(sheet.iter_rows(), start=1):
         if number > MAX_ROWS or len(row) > MAX_COLUMNS:
             raise InputError(f"row {number:,} lies outside any sheet; save the workbook again")
-        cells = [_text(cell.value) for cell in row]
+        cells = [_text(cell.value, decimal) for cell in row]
         for place, cell in enumerate(row):
             if cell.data_type == "f":
                 found.add((number, place))
@@ -116,11 +117,11 @@ def _lines(
     return lines, found, texts
 
 
-def _text(value: Any) -> str:
+def _text(value: Any, decimal: str = ".") -> str:
     if value is None:
         return ""
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     if isinstance(value, float):
-        return repr(value).removesuffix(".0")
+        return repr(value).removesuffix(".0").replace(".", decimal)
     return str(int(value) if isinstance(value, bool) else value)

@@ -14,7 +14,7 @@ from polars.io.plugins import register_io_source
 from rankfill.core.errors import InputError, import_extra
 from rankfill.core.labels import Dialect
 from rankfill.core.tabulate import distinct_names
-from rankfill.files.atomic import PathLike, replacing
+from rankfill.files.atomic import PathLike, is_stdout, replacing
 from rankfill.files.formulas import escaped
 from rankfill.files.sheets import Block, Sheet, as_series
 from rankfill.files.source import PACKERS
@@ -71,13 +71,13 @@ def _dialect_for(path: PathLike | None, wanted: Dialect) -> Dialect:
         separator = "\t"
     elif (kind == "csv" and separator != ";") or separator == " " or not separator.isascii():
         separator = ";" if wanted.decimal == "," and separator != "," else ","
-    return Dialect(separator, wanted.decimal, wanted.mark and path is not None)
+    return Dialect(separator, wanted.decimal, wanted.mark and not is_stdout(path))
 
 
 @contextmanager
 def opened(path: PathLike | None) -> Iterator[BinaryIO]:
     """A file that replaces `path` once it is whole, packed if its name says so."""
-    if path is None or str(path) == "-":
+    if path is None or is_stdout(path):
         sys.stdout.flush()
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
