@@ -32,8 +32,12 @@ def core(entries: Entries, row_least: int, column_least: int) -> Mask:
 
 def rigid_body(entries: Entries, rank: int, inside: Mask) -> Mask:
     """Nodes that are fixed relative to each other, of those `inside` the core; maybe none."""
-    least = ample_counts(entries, rank)
-    seed = core(entries, *least)
+    ample = ample_counts(entries, rank)
+    least = int(entries.row_counts.min()), int(entries.column_counts.min())
+    if least[0] >= ample[0] and least[1] >= ample[1]:
+        seed = inside
+    else:
+        seed, least = core(entries, *ample), ample
     # Two parts hinged on r - 1 rows and r - 1 columns are the best mixed that still flex: a walk
     # leaves either part through its hinge alone.
     hinged = 0.9 * (1 - (rank - 1) / least[0]) * (1 - (rank - 1) / least[1])
@@ -74,10 +78,11 @@ def _mixes(entries: Entries, nodes: Mask, rate: float) -> bool:
     else:
         walk = _whole_walk(entries, rows, columns)
     vector: Floats = np.random.default_rng(0).standard_normal(len(columns))
-    members, length = np.count_nonzero(columns), math.inf
+    members, count, length = columns * 1.0, np.count_nonzero(columns), math.inf
     for walks in range(1, _MOST_WALKS):
-        vector = walk(vector) * columns
-        vector -= vector.sum() / members * columns
+        vector = walk(vector)
+        vector -= vector @ members / count
+        vector *= members
         previous, length = length, math.sqrt(vector @ vector)
         if length <= _CHANCE_OF_A_MISS * rate**walks:
             return True
