@@ -76,10 +76,10 @@ def test_exact_fit_finds_the_rank(generator, rank, times_freedom):
     assert truth.error(fit.left, fit.right) < 1e-7
 
 
-@pytest.mark.parametrize(("noise", "exact"), [(1e-6, True), (1e-2, False)])
-def test_exact_fit_allows_rounding_but_no_noise(generator, noise, exact):
-    table = sampled(planted((100, 100), 3, generator), 4, generator, noise)
-    assert (exact_fit(table.entries(), Settings()) is not None) == exact
+@pytest.mark.parametrize(("noise", "rank"), [(1e-6, 3), (1e-5, 3), (1e-2, None)])
+def test_exact_fit_allows_rounding_but_no_noise(generator, noise, rank):
+    table = sampled(planted((200, 50), 3, generator), 6, generator, noise)
+    assert getattr(exact_fit(table.entries(), Settings()), "rank", None) == rank
 
 
 def test_a_fit_that_only_interpolates_is_not_exact(generator):

@@ -53,7 +53,7 @@ def _reproduces(rescaled: Rescaled, svd: Svd, loss: float, run: Run) -> bool:
         return False
     share = min(max(spare / 8, 1), _HELD_CELLS) / entries.count
     # A nudge of the large components would bury the small ones, which are slow to dig out.
-    values = np.maximum(svd.values, 1e-300) / (svd.values[0] or 1.0)
+    values = np.maximum(svd.values / (svd.values[0] or 1.0), 1e-20, dtype=np.float64)
     allowed = max(_REPRODUCED * max(values[-1], 0.01), 10 * math.sqrt(loss / spare))
     sizes = np.minimum(_NUDGE, 100 * allowed / values) / math.sqrt(len(right))
     refit = Run(replace(run.settings, tolerance=allowed / 10, max_iterations=60), run.generator)

@@ -19,8 +19,11 @@ from rankfill.solvers.least_squares.rescaling import Rescaled, rescalings
 
 _FIRST_WIDTH = 8
 _PATIENCE = 8
-# Real tables gain components without end. Past this rank, only a flat spectrum is followed.
-_DECAYING_RANK = 24
+_STEADY = 5
+_PLUNGE = 2.0
+# Real tables gain components without end. Past half the shorter side, within these bounds, only
+# a flat spectrum is followed.
+_DECAYING_RANKS = 12, 24
 _HELD_SHARE = 0.1
 _LEAST_HELD = 20
 _HOPELESS = 2
@@ -65,30 +68,35 @@ def find_rank(entries: Entries, settings: Settings, generator: np.random.Generat
 def _search(rescaled: Rescaled, generator: np.random.Generator) -> Iterator[Step[Found]]:
     entries = rescaled.entries
     most = max(testable_rank(entries, MAX_RANK), 1)
+    decaying_rank = np.clip(min(entries.shape) // 2, *_DECAYING_RANKS)
     fit = annealing.begin(entries, min(_FIRST_WIDTH, most), generator)
     best, best_score, waited = Found(1, fit, rescaled), math.inf, 0
+    ranks: list[int] = []
     while True:
         fit = annealing.cooled(entries, fit)
-        if fit.exact:
-            fit = annealing.pruned(entries, fit)
-            yield Step(Found(max(fit.active, 1), fit, rescaled), 0.0)
+        fit = annealing.pruned(entries, fit) if fit.exact else fit
         rank, values = max(fit.active, 1), fit.svd.values
+        ranks.append(rank)
         used = used_freedom(entries, rank) / entries.count
         # The log of the error on new cells, by generalised cross-validation. With the exponent 2
         # a component fitted to noise would break even; a little more rejects it.
-        score = math.log(fit.loss) - 2.3 * math.log(max(1 - used, 1e-9))
+        score = math.log(fit.loss or 1e-300) - 2.3 * math.log(max(1 - used, 1e-9))
+        # Components fitted to rounding errors gain little, where a true one ends the residual.
+        doubtful = best.fit.nearly_exact and rank > best.rank and score > best_score - _PLUNGE
+        if fit.exact:
+            yield Step(best if doubtful else Found(rank, fit, rescaled), 0.0)
         # Under the edge, components are fitted to noise: there is little left to wait for.
         waited += 2 if fit.level < 0.7 * fit.edge else 1
-        if score < best_score - 0.01:
-            waited = 0
-        if score < best_score:
-            best_score = score
-            # With less to spare, a fit of noisy entries is unstable.
-            stable = used <= 0.5 or fit.nearly_exact
+        if score < best_score and not doubtful:
+            waited, best_score = 0 if score < best_score - 0.01 else waited, score
+            stable = used <= 0.5 or fit.nearly_exact  # With less to spare, noise is amplified.
             if stable and (rank <= best.rank or fit.level > 0.8 * fit.edge):
                 best = Found(rank, fit, rescaled)
-        endless = rank > _DECAYING_RANK and values[rank // 2] < 0.4 * values[rank // 8]
-        yield Step(best, 0.0 if waited >= _PATIENCE or endless else math.inf)
+        endless = rank > decaying_rank and values[rank // 2] < 0.4 * values[rank // 8]
+        # If nothing has entered while the level fell to the edge, what is left is noise.
+        settled = ranks[-_STEADY:] == [rank] * _STEADY and fit.level < 0.85 * fit.edge
+        done = waited >= _PATIENCE or endless or (settled and (used < 0.45 or fit.nearly_exact))
+        yield Step(best, 0.0 if done else math.inf)
         if rank >= len(values) - 1 and len(values) < most:
             width = min(len(values) + max(8, len(values) // 2), most)
             fit = annealing.widened(entries, fit, width, generator)
