@@ -192,7 +192,7 @@ def _completed(
     }
     note = f'Strategy "{strategy}" asked for {counted(len(values), "cell")}'
     note += f", of which {failed:,} failed." if failed else "."
-    fit = completion.fit
+    fit = adaptive.audited_fit(completion, ending.audited)
     return completion.with_fit(
         replace(
             fit,

@@ -9,16 +9,27 @@ from typing import Any
 import numpy as np
 
 from rankfill.api.complete import complete
+from rankfill.api.completion import Completion
 from rankfill.api.options import between
 from rankfill.api.rules import as_rules
+from rankfill.core.fit import Fit
 from rankfill.core.scale import ValueScale, checked_bounds
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.threads import using
 from rankfill.sampling.cells import joined
-from rankfill.sampling.planner.audit import ENOUGH_CELLS, Audit, Verdict, audited_error, verdict
+from rankfill.sampling.planner.audit import (
+    ENOUGH_CELLS,
+    Audit,
+    AuditedError,
+    Verdict,
+    audited_error,
+    verdict,
+)
 from rankfill.sampling.planner.plan import Plan, plan, room
 from rankfill.sampling.planner.rules import AUDIT_SHARE, Rules
 from rankfill.sampling.survey import Ending, Survey
+
+_BOOST = 5  # The last round's audit may be this many times its share.
 
 
 def run(
@@ -57,7 +68,7 @@ def run(
         between("with a target_error, audit_share", audit_share, 0)
     bounds = None if bounds is None else checked_bounds(bounds)
     options = {"rank": rank, "transform": transform, "bounds": bounds, "symmetric": symmetric}
-    audit, spent = Audit(np.empty(0, np.int64), *np.empty((3, 0))), 0.0
+    audit, spent, size = Audit(np.empty(0, np.int64), *np.empty((3, 0))), 0.0, 0
     while True:
         table, limits = survey.observations(), _within(survey, rules)
         scale = ValueScale.of(table, transform, bounds)
@@ -72,23 +83,44 @@ def run(
             target_error=target_error,
         )
         if ending is not Verdict.GO_ON and (target_error or ending is not Verdict.NO_STRUCTURE):
-            return _ending(ending, audit, spent)
+            break
         seed = int(generator.integers(2**31))
+        if survey.rounds_left == 1 and size:
+            # The figure reported should come from one batch, the last.
+            share = max(min((ENOUGH_CELLS + 1) / size, _BOOST * audit_share, 0.5), audit_share)
+            limits = replace(limits, audit_share=share)
         with using(threads):
             ask = partial(plan, entries, failed=table.failed, seed=seed, scale=scale)
             batch = _round(ask, limits, left, survey.rounds_left)
-        if not len(batch.rows):
-            return _ending(Verdict.BUDGET_SPENT, audit, spent)
+        if not (size := len(batch.rows)):
+            ending = Verdict.BUDGET_SPENT
+            break
         # The default method is slower than the planner's model, so it predicts only the audit
         # cells that may count in the figure reported.
         audited = np.count_nonzero(batch.audit)
-        is_late = audited * (survey.rounds_left - 1) < ENOUGH_CELLS or len(batch.rows) == left
+        is_late = audited * _BOOST * (survey.rounds_left - 1) < ENOUGH_CELLS
         if audited and (target_error or is_late):
             fit = complete(table, seed=seed, threads=threads, warn=False, **options)
             batch = replace(batch, predicted=fit.predict(batch.rows, batch.columns, fallback=True))
         cost = float(batch.costs.sum())
         values = survey.measure(batch.rows, batch.columns, cost)
         audit, spent = _extended(audit, batch, values), spent + cost
+    result = _ending(ending, spent, audited_error(audit))
+    return result if target_rows is None else replace(result, audited=None)
+
+
+def audited_fit(completion: Completion, audited: AuditedError | None) -> Fit:
+    """The fit, with the audit's error in place of one held out from cells chosen for being hard."""
+    fit = completion.fit
+    if audited is None or audited.cells < ENOUGH_CELLS:
+        return fit
+    if completion.method != "auto" or fit.details.get("exact") or not completion.expected_error:
+        return fit
+    held = completion.uncertainty
+    # As a ratio, since under a transform the record is not in the data's units.
+    expected = held.expected_error * audited.error / completion.expected_error
+    baseline = held.baseline_error * audited.baseline / (completion.baseline_error or 1.0)
+    return replace(fit, uncertainty=replace(held, expected_error=expected, baseline_error=baseline))
 
 
 def _round(ask: Callable[[int, Rules], Plan], rules: Rules, left: int, rounds: int) -> Plan:
@@ -118,10 +150,10 @@ def _extended(audit: Audit, batch: Plan, values: Floats) -> Audit:
     )
 
 
-def _ending(ending: Verdict, audit: Audit, spent: float) -> Ending:
+def _ending(ending: Verdict, spent: float, latest: AuditedError | None) -> Ending:
     details: dict[str, float | int] = {"spent": spent}
     notes = [f"Stopped measuring: {ending.advice}."]
-    if (latest := audited_error(audit)) is not None:
+    if latest is not None:
         details |= {
             "audited_error": latest.error,
             "audited_error_low": latest.low,
@@ -132,4 +164,4 @@ def _ending(ending: Verdict, audit: Audit, spent: float) -> Ending:
             f"On the last {latest.cells:,} audit cells, predicted before they were measured, the "
             f"RMSE was {latest.error:.3g} ({latest.low:.3g} to {latest.high:.3g})."
         )
-    return Ending(ending.value, details, tuple(notes))
+    return Ending(ending.value, details, tuple(notes), latest)

@@ -12,6 +12,7 @@ from rankfill.core.symmetry import mirrored
 from rankfill.kernels.arrays import Floats, Integers
 from rankfill.kernels.local import LocalEntries
 from rankfill.sampling.cells import Cells, OpenCells, joined
+from rankfill.sampling.planner.audit import AuditedError
 
 Measure = Callable[[Integers, Integers], Any]
 
@@ -26,6 +27,7 @@ class Ending:
     reason: str
     details: Mapping[str, float | int | bool | str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    audited: AuditedError | None = None  # Of the default method, over the whole table.
 
 
 class Measured(Observations):
