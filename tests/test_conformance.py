@@ -143,7 +143,7 @@ def test_noisy_entries_give_a_repeatable_answer(solver):
     first, second = (on_noise(solver, seed=3, threads=2) for _ in range(2))
     assert np.array_equal(first.left, second.left)
     assert np.array_equal(first.right, second.right)
-    assert distance(estimate(first), TRUTH) < (1 if solver.method in BASELINES else 0.15)
+    assert distance(estimate(first), TRUTH) < (0.5 if solver.method == "fpca" else 0.15)
 
 
 @pytest.mark.parametrize(
