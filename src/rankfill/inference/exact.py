@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
 
+from rankfill.core.conjugate import conjugate_gradients
 from rankfill.core.fit import Fit, StopReason
 from rankfill.core.settings import Settings
 from rankfill.core.uncertainty import NORMAL_SCORES
@@ -51,13 +51,16 @@ def _additive_fit(entries: Entries) -> Fit | None:
     masses = line_sums(np.full(len(sums), 0.5))
     mean = sums.sum() / masses.sum()
     masses[masses == 0] = 1
-    shape = (len(sums), len(sums))
-    operator = LinearOperator(shape, line_sums, dtype=float)
-    jacobi = LinearOperator(shape, lambda vector: vector / masses, dtype=float)
     effects = np.full(len(sums), mean / 2)
     # A rough solve already shows whether there is more than effects.
-    for accuracy, allowed in ((1e-4, 0.03), (1e-14, 1e-9)):
-        effects = cg(operator, sums, effects, rtol=accuracy, atol=1e-300, M=jacobi, maxiter=2000)[0]
+    for accuracy, allowed in ((1e-3, 0.03), (1e-10, 1e-9)):
+        effects = effects + conjugate_gradients(
+            line_sums,
+            sums - line_sums(effects),
+            lambda rest: rest / masses,
+            tolerance=accuracy,
+            limit=2000,
+        )
         left, right = factors(effects)
         if not _misfit(unit, left, right) < allowed:
             return None

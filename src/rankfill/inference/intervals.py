@@ -1,7 +1,8 @@
 """Intervals, variances and joint draws for the cells of a fit."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
@@ -15,54 +16,60 @@ from rankfill.kernels.entries import Entries
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.products import predict
 from rankfill.validation.calibration import cell_scales
-from rankfill.validation.exposure import posteriors
+from rankfill.validation.exposure import Exposure
 from rankfill.validation.trials import Factors, fit_folds, plan_folds, trial_uncertainty
 
 
-def interval(
-    fit: Fit, entries: Entries, rows: Integers, columns: Integers, level: float = 0.9
-) -> tuple[Floats, Floats]:
-    """Bounds that hold a new measurement of each cell with probability `level`."""
-    if not 0 < level < 1:
-        raise InputError(f"level must lie between 0 and 1, such as 0.9, not {level!r}")
-    score = ndtri((1 + level) / 2)
-    low, high = np.interp([-score, score], NORMAL_SCORES, uncertainty_of(fit).quantiles)
-    estimates = predict(fit.left, fit.right, rows, columns)
-    scales = _scales(fit, entries, rows, columns)
-    return estimates + low * scales, estimates + high * scales
+@dataclass(frozen=True)
+class ErrorBars:
+    """Of a fit that has an uncertainty. Keep it: what is costly is worked out once."""
 
+    fit: Fit
+    entries: Entries
 
-def predictive_variance(fit: Fit, entries: Entries, rows: Integers, columns: Integers) -> Floats:
-    """The mean squared difference between the estimate and a new measurement of each cell."""
-    return uncertainty_of(fit).standard_variance * _scales(fit, entries, rows, columns) ** 2
+    def interval(
+        self, rows: Integers, columns: Integers, level: float = 0.9
+    ) -> tuple[Floats, Floats]:
+        """Bounds that hold a new measurement of each cell with probability `level`."""
+        score = ndtri((1 + level) / 2)
+        low, high = np.interp([-score, score], NORMAL_SCORES, uncertainty_of(self.fit).quantiles)
+        estimates = predict(self.fit.left, self.fit.right, rows, columns)
+        scales = self._scales(rows, columns)
+        return estimates + low * scales, estimates + high * scales
 
+    def deviations(self, rows: Integers, columns: Integers) -> Floats:
+        """The RMS difference between the estimate and a new measurement of each cell."""
+        return np.sqrt(uncertainty_of(self.fit).standard_variance) * self._scales(rows, columns)
 
-def sample(fit: Fit, entries: Entries, count: int, generator: np.random.Generator) -> Floats:
-    """Joint draws (count, rows, columns) of a new measurement of every cell.
+    def sample(self, count: int, generator: np.random.Generator) -> Floats:
+        """Joint draws (count, rows, columns) of a new measurement of every cell.
 
-    Each cell is distributed as its intervals say. Cells move together as they do when the row's
-    and the column's factors are drawn from their normal posteriors.
-    """
-    uncertainty = uncertainty_of(fit)
-    rows, columns = np.indices(entries.shape, np.int32).reshape(2, -1)
-    scales = _scales(fit, entries, rows, columns).reshape(entries.shape)
-    by_row, by_column = posteriors(fit.left, fit.right, entries, uncertainty.noise)
-    row_roots, column_roots = _roots(by_row.covariances), _roots(by_column.covariances)
-    deviations = np.sqrt(
-        1 + by_row.variances(rows, columns) + by_column.variances(columns, rows)
-    ).reshape(entries.shape)
-    estimate = fit.left @ fit.right.T
+        Each cell is distributed as its intervals say. Cells move together as they do when the
+        row's and the column's factors are drawn from their normal posteriors.
+        """
+        fit, shape = self.fit, self.entries.shape
+        scales = self._scales(*np.indices(shape, np.int32).reshape(2, -1)).reshape(shape)
+        # Each line is measured in its own errors, so that lines in any units move alike.
+        logs = np.log(scales)
+        by_row = np.exp(logs.mean(axis=1) - logs.mean())[:, None]
+        by_column = np.exp(logs.mean(axis=0))[:, None]
+        exposure = Exposure(fit.left / by_row, fit.right / by_column, self.entries, 1.0)
+        rows, columns = exposure.posteriors
+        deviations, estimate = np.sqrt(exposure.everywhere()), fit.left @ fit.right.T
+        draws = np.empty((count, *shape))
+        for draw in draws:
+            scores = generator.standard_normal(shape)
+            scores += rows.draw(generator) + columns.draw(generator).T
+            errors = np.interp(scores / deviations, NORMAL_SCORES, uncertainty_of(fit).quantiles)
+            draw[:] = estimate + scales * errors
+        return draws
 
-    def shifts(roots: Floats) -> Floats:
-        return np.einsum("nij,nj->ni", roots, generator.standard_normal(roots.shape[:2]))
+    @cached_property
+    def _exposure(self) -> Exposure:
+        return Exposure(self.fit.left, self.fit.right, self.entries, uncertainty_of(self.fit).noise)
 
-    draws = np.empty((count, *entries.shape))
-    for draw in draws:
-        scores = generator.standard_normal(entries.shape)
-        scores += shifts(row_roots) @ by_row.basis.T + by_column.basis @ shifts(column_roots).T
-        errors = np.interp(scores / deviations, NORMAL_SCORES, uncertainty.quantiles)
-        draw[:] = estimate + scales * errors
-    return draws
+    def _scales(self, rows: Integers, columns: Integers) -> Floats:
+        return cell_scales(uncertainty_of(self.fit), self._exposure, rows, columns)
 
 
 def held_out_uncertainty(
@@ -88,12 +95,3 @@ def uncertainty_of(fit: Fit) -> Uncertainty:
     if fit.uncertainty is None:
         raise InputError('this fit has no error bars; complete the table with method "auto"')
     return fit.uncertainty
-
-
-def _scales(fit: Fit, entries: Entries, rows: Integers, columns: Integers) -> Floats:
-    return cell_scales(uncertainty_of(fit), fit.left, fit.right, entries, rows, columns)
-
-
-def _roots(covariances: Floats) -> Floats:
-    values, vectors = np.linalg.eigh(covariances)
-    return vectors * np.sqrt(values.clip(min=0))[:, None, :]

@@ -10,7 +10,7 @@ from rankfill.core.uncertainty import STRAIGHT, Uncertainty
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.entries import Entries
 from rankfill.kernels.products import predict
-from rankfill.validation.exposure import exposure
+from rankfill.validation.exposure import Exposure
 from rankfill.validation.gaps import missing_cells
 from rankfill.validation.spread import (
     bend,
@@ -84,6 +84,8 @@ def calibrate(
 
     levels, by_level = _level_features(held.predicted, floor)
     row_logs, column_logs = np.log1p(entries.row_counts), np.log1p(entries.column_counts)
+    if held.copied is not None and held.copied.any():  # They are not the counts that fits saw.
+        row_logs, column_logs = 0 * row_logs, 0 * column_logs
     # Neither the counts nor the hints are trusted beyond the range in which they were tried.
     by_row, by_column = (
         np.stack([hint.clip(*_span(hint[lines])) for hint in hints])
@@ -142,7 +144,9 @@ def calibrate(
     rows, columns = missing_cells(entries, generator)
     if not len(rows):
         return uncertainty
-    missing = cell_scales(uncertainty, left, right, entries, rows, columns)
+    missing = cell_scales(
+        uncertainty, Exposure(left, right, entries, uncertainty.noise), rows, columns
+    )
     return replace(uncertainty, expected_error=carried_error(sizes, scales, weights, missing))
 
 
@@ -184,20 +188,15 @@ def with_cell_spreads(uncertainty: Uncertainty, spreads: Floats) -> Uncertainty:
 
 
 def cell_scales(
-    uncertainty: Uncertainty,
-    left: Floats,
-    right: Floats,
-    entries: Entries,
-    rows: Integers,
-    columns: Integers,
+    uncertainty: Uncertainty, exposure: Exposure, rows: Integers, columns: Integers
 ) -> Floats:
     """The scale of the error in each of these cells, as `Uncertainty` defines it."""
     spreads = uncertainty.row_spreads[rows] + uncertainty.column_spreads[columns]
-    estimates = predict(left, right, rows, columns)
-    spreads += np.interp(estimates, uncertainty.levels, uncertainty.level_spreads)
+    if uncertainty.level_spreads.any():
+        estimates = predict(exposure.left, exposure.right, rows, columns)
+        spreads += np.interp(estimates, uncertainty.levels, uncertainty.level_spreads)
     if uncertainty.exposure_power:
-        exposures = exposure(left, right, entries, uncertainty.noise, rows, columns)
-        spreads += uncertainty.exposure_power * np.log(exposures)
+        spreads += uncertainty.exposure_power * np.log(exposure.at(rows, columns))
     if uncertainty.cell_spreads is not None:
         spreads += uncertainty.cell_spreads[rows, columns]
     return np.exp(np.interp(spreads, *uncertainty.curve))

@@ -1,6 +1,7 @@
 """How loosely the entries hold each cell of a low-rank estimate."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,32 +23,59 @@ class RowPosterior:
     def variances(self, rows: Integers, columns: Integers) -> Floats:
         """The variance of these cells, over the noise variance."""
         result = np.empty(len(rows))
-        step = _CHUNK // self.basis.shape[1] ** 2
+        step = max(_CHUNK // self.basis.shape[1] ** 2, 1)
         for start in range(0, len(rows), step):
             part = slice(start, start + step)
-            vectors = self.basis[columns[part]]
-            images = np.einsum("nij,nj->ni", self.covariances[rows[part]], vectors)
-            result[part] = np.einsum("ni,ni->n", images, vectors)
+            vectors = self.basis[columns[part], :, None]
+            result[part] = (vectors.mT @ self.covariances[rows[part]] @ vectors)[:, 0, 0]
         return result.clip(min=0)
 
+    def all_variances(self) -> Floats:
+        """`variances` of every cell."""
+        squares = (self.basis[:, :, None] * self.basis[:, None, :]).reshape(len(self.basis), -1)
+        return (self.covariances.reshape(len(self.covariances), -1) @ squares.T).clip(min=0)
 
-def posteriors(
-    left: Floats, right: Floats, entries: Entries, noise: float
-) -> tuple[RowPosterior, RowPosterior]:
-    """Each row's posterior with the right factor held fixed, and each column's with the left."""
-    svd = factor_svd(left, right)
-    svd = svd.truncated(np.clip(np.count_nonzero(svd.values > noise), 1, _WIDTH))
-    sides = []
-    for side, vectors in ((entries, svd.right), (entries.T, svd.left)):
-        # In this basis the rows' coordinates have unit second moments, which is their prior.
-        basis = vectors * (svd.values / (noise * np.sqrt(side.shape[0])))
-        sides.append(RowPosterior(basis, side.inverse_grams(basis, 1.0)))
-    return sides[0], sides[1]
+    def draw(self, generator: np.random.Generator) -> Floats:
+        """One draw of every cell's deviation, over that of the noise."""
+        normals = generator.standard_normal((*self.covariances.shape[:2], 1))
+        return (self._roots @ normals)[:, :, 0] @ self.basis.T
+
+    @cached_property
+    def _roots(self) -> Floats:
+        values, vectors = np.linalg.eigh(self.covariances)
+        return vectors * np.sqrt(values.clip(min=0))[:, None, :]
 
 
-def exposure(
-    left: Floats, right: Floats, entries: Entries, noise: float, rows: Integers, columns: Integers
-) -> Floats:
-    """The variance of a new measurement of these cells, as a multiple of the noise variance."""
-    by_row, by_column = posteriors(left, right, entries, noise)
-    return 1 + by_row.variances(rows, columns) + by_column.variances(columns, rows)
+@dataclass(frozen=True)
+class Exposure:
+    """The variance of a new measurement of a cell, as a multiple of the variance of the `noise`."""
+
+    left: Floats
+    right: Floats
+    entries: Entries
+    noise: float
+
+    @cached_property
+    def posteriors(self) -> tuple[RowPosterior, RowPosterior]:
+        """Each row's posterior with the right factor held fixed, and each column's likewise."""
+        svd = factor_svd(self.left / self.noise, self.right)
+        svd = svd.truncated(np.clip(np.count_nonzero(svd.values > 1), 1, _WIDTH))
+        sides = []
+        for side, vectors in ((self.entries, svd.right), (self.entries.T, svd.left)):
+            # In this basis the rows' coordinates have unit second moments, which is their prior.
+            basis = vectors * (svd.values / np.sqrt(side.shape[0]))
+            sides.append(RowPosterior(basis, side.inverse_grams(basis, 1.0)))
+        return sides[0], sides[1]
+
+    def at(self, rows: Integers, columns: Integers) -> Floats:
+        """The exposure of these cells."""
+        by_row, by_column = self.posteriors
+        # Past this share of the table, one matrix product is quicker than cell by cell.
+        if 20 * len(rows) > len(self.left) * len(self.right):
+            return self.everywhere()[rows, columns]
+        return 1 + by_row.variances(rows, columns) + by_column.variances(columns, rows)
+
+    def everywhere(self) -> Floats:
+        """The exposure of every cell."""
+        by_row, by_column = self.posteriors
+        return 1 + by_row.all_variances() + by_column.all_variances().T

@@ -1,15 +1,18 @@
 """Hold-outs that imitate a table's own gaps and never empty a row or column."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from rankfill.kernels.arrays import Integers, Mask
 from rankfill.kernels.local import LocalEntries
-from rankfill.validation.gaps import Gaps, find_entries
+from rankfill.validation.gaps import Gaps
 
 # In a sparser table nearly every cell is a gap, so a copied pattern would hide a whole row.
 _LEAST_DENSITY = 0.08
+_SHIFTS = 12
+_MOST_COPIES = 50
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ def make_folds(
     With `symmetric`, mirrored entries are hidden together. A fold that can hide nothing is left
     out.
     """
-    mirror = find_entries(entries, entries.columns, entries.rows) if symmetric else None
+    mirror = entries.pattern.find(entries.columns, entries.rows) if symmetric else None
     parts = (generator.permutation(entries.count) * (1 / (share * entries.count))).astype(np.int32)
     if mirror is not None:
         parts = np.where(entries.rows <= entries.columns, parts, parts[mirror])
@@ -77,21 +80,48 @@ def _copied_gaps(
     height, width = (np.count_nonzero(side) for side in counts)
     if gaps.random or entries.count < _LEAST_DENSITY * height * width:
         return []
-    # Gaps are copied between rows if they take more of their rows than of their columns.
-    by_row = counts[0][gaps.rows].mean() / width <= counts[1][gaps.columns].mean() / height
+    # Gaps are copied between rows if they take more of their rows than of their columns. In a
+    # close case, the side with more lines gives more copies.
+    of_rows = 1 - counts[0][gaps.rows].mean() / width
+    of_columns = 1 - counts[1][gaps.columns].mean() / height
+    by_row = of_rows * (height / width) ** 0.3 >= of_columns
     lines, across = (entries.rows, entries.columns)[:: 1 if by_row else -1]
-    donors = np.unique(gaps.rows if by_row else gaps.columns)
-    takers = generator.permutation(np.flatnonzero(counts[0 if by_row else 1]))
-    # Lines without such gaps come first: with one copied they look most like the donors.
-    takers = takers[np.argsort(np.isin(takers, donors), kind="stable")]
-    wanted = max(1, round(len(takers) * share * min(1.0, 0.3 + 2 * gaps.share)))
-    takers = takers[: wanted * count]
-    donor_of, fold_of = np.full((2, lines.max() + 1), -1)
-    donor_of[takers] = np.resize(generator.permutation(donors), len(takers))
-    fold_of[takers] = np.arange(len(takers)) % count
-    taken = np.flatnonzero(fold_of[lines] >= 0)
-    rows, columns = (donor_of[lines[taken]], across[taken])[:: 1 if by_row else -1]
-    under = np.zeros(entries.count, bool)
-    under[taken] = gaps.systematic(rows, columns) & (find_entries(entries, rows, columns) < 0)
-    fold_of[np.bincount(lines[under], minlength=len(fold_of)) == 0] = -1
-    return [(under & (crowded := fold_of[lines] == fold), crowded) for fold in range(count)]
+    live = np.flatnonzero(counts[0 if by_row else 1])
+    donors = live.searchsorted(np.unique(gaps.rows if by_row else gaps.columns))
+    wanted = max(1, round(len(live) * share * min(1.5, 0.3 + 2 * gaps.share)))
+    copies = []
+    for sources in _pairings(donors, len(live), wanted, count, generator):
+        donor_of = np.full(live[-1] + 1, -1)
+        donor_of[live] = np.where(sources < 0, -1, live[sources])
+        taken = np.flatnonzero(donor_of[lines] >= 0)
+        rows, columns = (donor_of[lines[taken]], across[taken])[:: 1 if by_row else -1]
+        under = np.zeros(entries.count, bool)
+        under[taken] = gaps.systematic(rows, columns) & (entries.pattern.find(rows, columns) < 0)
+        copies.append((under, np.bincount(lines[under], minlength=len(donor_of))[lines] > 0))
+    return copies
+
+
+def _pairings(
+    donors: Integers, size: int, wanted: int, count: int, generator: np.random.Generator
+) -> Iterator[Integers]:
+    """For each fold, the line whose gaps each line takes, or -1.
+
+    Runs of donors are shifted as a whole, so that a block stays a block: rows that stand together
+    are often alike, and lose more than the same rows would apart.
+    """
+    # Lines without such gaps are best: with one copied, they look most like the donors.
+    wear = np.zeros(size)
+    wear[donors] = 1.5
+    stretches = np.diff(np.flatnonzero(np.r_[True, np.diff(donors) > 1, True]))
+    run = min(np.clip(stretches.max(), wanted, 2 * wanted), len(donors))
+    first = int(generator.integers(len(donors)))
+    for _ in range(count):
+        sources = np.full(size, -1)
+        for _ in range(np.clip(round(wanted / run), 1, _MOST_COPIES)):
+            given = donors[(first + np.arange(run)) % len(donors)]
+            choices = (given + generator.integers(1, max(size, 2), (_SHIFTS, 1))) % size
+            takers = choices[(wear[choices] + 3 * (sources[choices] >= 0)).sum(axis=1).argmin()]
+            sources[takers] = given
+            wear[takers] += 1
+            first += run
+        yield sources

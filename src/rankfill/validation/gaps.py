@@ -18,9 +18,9 @@ _SAMPLE = 20_000
 class Gaps:
     """The chance `left @ right.T` that a cell is measured, over that of a typical entry.
 
-    A missing cell is *systematic* where this chance is low: it lies in a block, in the lost end
-    of a row, or in a thin row or column. `rows` and `columns` are a sample of such cells, and
-    `share` is their part of all missing cells.
+    A missing cell is *systematic* where this chance is below `low`: it lies in a block, in the
+    lost end of a row, or in a thin row or column. `rows` and `columns` are a sample of such cells,
+    and `share` is their part of all missing cells.
     """
 
     left: Floats
@@ -28,15 +28,16 @@ class Gaps:
     rows: Integers
     columns: Integers
     share: float
+    low: float
 
     @property
     def random(self) -> bool:
         """Whether next to no gap is systematic."""
-        return self.share < 0.02
+        return bool(self.share < 0.02)
 
     def systematic(self, rows: Integers, columns: Integers) -> Mask:
         """Whether these cells, if missing, are so for a reason."""
-        return predict(self.left, self.right, rows, columns) < 0.4
+        return predict(self.left, self.right, rows, columns) < self.low
 
 
 def find_gaps(entries: LocalEntries, generator: np.random.Generator) -> Gaps:
@@ -62,10 +63,13 @@ def find_gaps(entries: LocalEntries, generator: np.random.Generator) -> Gaps:
     svd = svd.truncated(int((svd.values > edge).sum()))
     left = np.hstack([svd.left * svd.values, density * live_rows]).astype(np.float64)
     right = np.hstack([svd.right, live_columns]).astype(np.float64)
-    left /= np.sum(left * ones.times(right)) / entries.count
+    typical = min(np.sum(left * ones.times(right)) / entries.count, 1.0)
+    left /= typical
+    # Below this, a missing cell is three times as likely to be missing for a reason as by chance.
+    low = min(1 / (4 - 3 * typical), 0.85)
     rows, columns = missing_cells(entries, generator)
-    chosen = Gaps(left, right, rows, columns, 0.0).systematic(rows, columns)
-    return Gaps(left, right, rows[chosen], columns[chosen], chosen.sum() / max(len(rows), 1))
+    chosen = Gaps(left, right, rows, columns, 0.0, low).systematic(rows, columns)
+    return Gaps(left, right, rows[chosen], columns[chosen], chosen.sum() / max(len(rows), 1), low)
 
 
 def missing_cells(entries: Entries, generator: np.random.Generator) -> tuple[Integers, Integers]:
@@ -84,14 +88,6 @@ def missing_cells(entries: Entries, generator: np.random.Generator) -> tuple[Int
     rows, columns = (generator.choice(live, _SAMPLE) for live in (live_rows, live_columns))
     # Entries that are held elsewhere or fill under a hundredth of the table are not looked up.
     if isinstance(entries, LocalEntries) and 100 * entries.count > cells:
-        missing = find_entries(entries, rows, columns) < 0
+        missing = entries.pattern.find(rows, columns) < 0
         return rows[missing], columns[missing]
     return rows, columns
-
-
-def find_entries(entries: LocalEntries, rows: Integers, columns: Integers) -> Integers:
-    """Each cell's position among the entries, or -1 where it is missing."""
-    width = np.int64(entries.shape[1])
-    keys, wanted = entries.rows * width + entries.columns, rows * width + columns
-    at = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
-    return np.where(keys[at] == wanted, at, -1)

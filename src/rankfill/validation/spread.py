@@ -36,7 +36,9 @@ def bend(sizes: Floats, spreads: Floats, weights: Floats) -> Floats:
     """
     # Knots crowd toward the top, where the few cells lie that make most of the squared error.
     tails = [tail for tail in (0.8, 0.4, 0.15, 0.05, 0.015, 0.004) if tail * len(sizes) >= _BIN]
-    knots = np.unique(np.quantile(spreads, [0, *(1 - np.array(tails)), 1]))
+    knots = np.unique(
+        np.quantile(spreads, [0, *(1 - np.array(tails)), max(0.9, 1 - _BIN / 4 / len(sizes))])
+    )
     ratios = np.minimum(sizes * np.exp(-spreads), 10.0)
     hats = np.array([np.interp(spreads, knots, unit) for unit in np.eye(len(knots))]) * weights
     shifts = np.zeros(len(knots))

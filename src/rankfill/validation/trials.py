@@ -13,7 +13,7 @@ from rankfill.kernels.products import predict
 from rankfill.kernels.threads import run_tasks
 from rankfill.validation.calibration import LEAST_NOISE, HeldOut, calibrate, uniform_uncertainty
 from rankfill.validation.effects import fit_effects
-from rankfill.validation.exposure import exposure
+from rankfill.validation.exposure import Exposure
 from rankfill.validation.folds import Fold, make_folds
 from rankfill.validation.gaps import Gaps, find_gaps
 from rankfill.validation.spread import error_quantiles
@@ -70,8 +70,8 @@ def trial_uncertainty(
     typical = 1.5 * float(np.median(np.abs(held.actual - held.predicted)))
     noise = max(typical, LEAST_NOISE * entries.typical_size)
     exposures = [
-        exposure(
-            *factors, fold.training, noise, entries.rows[fold.held], entries.columns[fold.held]
+        Exposure(*factors, fold.training, noise).at(
+            entries.rows[fold.held], entries.columns[fold.held]
         )
         for fold, factors in zip(folds, fits, strict=True)
     ]

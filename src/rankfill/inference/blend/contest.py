@@ -20,6 +20,7 @@ from rankfill.validation.views import View
 
 Model = tuple[View, str]
 
+_PARALLEL = 25_000  # Smaller panels are mostly Python, and threads only get in each other's way.
 _ENOUGH_TO_DROP = 400  # Held-out cells on which a view can be given up.
 _LEAST_VIEW_WEIGHT = 0.1
 _FIRST_FOLD_TIME = 0.4  # Of a time limit.
@@ -36,6 +37,7 @@ class Contest:
     views: list[View]
     sampling: Sampling
     dense: bool
+    size: int  # A panel's cost, in cells of a dense table.
     stop_reason: StopReason = StopReason.CONVERGED
     finals: dict[View, Panel] = field(default_factory=dict)
     trials: dict[tuple[int, View], Panel] = field(default_factory=dict)
@@ -68,7 +70,7 @@ class Contest:
         """What each model predicts for the cells that a fold holds out, (cells, models)."""
         held = self.folds[fold].held
         cells = self.entries.rows[held], self.entries.columns[held]
-        estimates = (self.trials[fold, view].estimates[name] for view, name in self.models)
+        estimates = (self.trials[fold, view].estimate(name) for view, name in self.models)
         return np.column_stack(
             [estimate if self.dense else estimate_at(estimate, *cells) for estimate in estimates]
         )
@@ -97,8 +99,9 @@ class Contest:
     def _run_jobs(self, jobs: list[tuple[int | None, View]]) -> None:
         """In batches, so that progress is reported from the caller's thread."""
         settings, total = self.settings, (len(self.folds) + 1) * len(self.views)
-        for at in range(0, len(jobs), thread_count()):
-            batch = jobs[at : at + thread_count()]
+        at_once = thread_count() if self.size > _PARALLEL else 1
+        for at in range(0, len(jobs), at_once):
+            batch = jobs[at : at + at_once]
             panels = run_tasks([partial(self._panel, *job) for job in batch])
             for (fold, view), panel in zip(batch, panels, strict=True):
                 reason = StopReason.TIME_LIMIT if panel is None else panel.stop_reason

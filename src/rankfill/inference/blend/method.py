@@ -20,7 +20,7 @@ from rankfill.validation.gaps import find_gaps
 from rankfill.validation.trials import untried_uncertainty
 from rankfill.validation.units import find_units
 
-_MOST_FOLDS = 8
+_MOST_FOLDS = 6
 _ENOUGH_HELD = 20_000
 _FOLD_SHARES = 0.1, 0.15
 
@@ -32,14 +32,23 @@ def blend(entries: LocalEntries, settings: Settings) -> Fit:
     generator = np.random.default_rng([settings.seed, 1])
     gaps, units = find_gaps(entries, generator), find_units(entries)
     views = units.views(entries, linear=not frame.dense)
-    count, share = _fold_plan(entries, len(views), frame.dense)
+    height, width = entries.shape
+    size = height * width if frame.dense else entries.count // 3 + 5 * (height + width)
+    count, share = _fold_plan(entries.count, size, len(views))
     folds = make_folds(
         entries, gaps, generator, count=count, share=share, symmetric=settings.symmetric
     )
     dense = frame.dense and bool(folds)
     sampling = Sampling(patience=5, draws=14) if dense else Sampling(not gaps.random, 8, 24)
     contest = Contest(
-        entries, settings, units, folds, views if folds else [units.safest_view], sampling, dense
+        entries,
+        settings,
+        units,
+        folds,
+        views if folds else [units.safest_view],
+        sampling,
+        dense,
+        size,
     )
     contest.run()
     if not folds:
@@ -69,19 +78,18 @@ def _against_means(contest: Contest, errors: Errors, weights: Weights) -> Floats
     return tempered(np.column_stack([errors.of_blend(weights), errors.values[:, best]]), loss)[0]
 
 
-def _fold_plan(entries: LocalEntries, views: int, dense: bool) -> tuple[int, float]:
+def _fold_plan(entries: int, size: int, views: int) -> tuple[int, float]:
     """The number of folds and the share that each hides, for an effort in proportion to size.
 
     Costs are counted in cells, not by the clock, so that the same table gets the same answer.
     """
-    size = entries.shape[0] * entries.shape[1] if dense else entries.count + 10 * sum(entries.shape)
-    affordable = (80_000 + 3 * size) / (6_000 + size) / min(views, 2) - 1
-    wanted = _ENOUGH_HELD / (_FOLD_SHARES[0] * entries.count)
+    affordable = (55_000 + 3 * size) / (6_000 + size) / min(views, 2) - 1
+    wanted = _ENOUGH_HELD / (_FOLD_SHARES[0] * entries)
     count = int(
         np.clip(round(min(max(affordable, 3 if size < 40_000 else 1), wanted)), 1, _MOST_FOLDS)
     )
     share = np.clip(0.6 / count, *_FOLD_SHARES) if wanted > count else _FOLD_SHARES[0]
-    return count, float(min(share, 3 * _ENOUGH_HELD / entries.count))
+    return count, float(min(share, 3 * _ENOUGH_HELD / entries))
 
 
 def _in_words(contest: Contest, weights: Weights) -> str:

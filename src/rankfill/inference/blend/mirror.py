@@ -22,17 +22,17 @@ def fixed_diagonal(entries: LocalEntries) -> float | None:
     return float(values[0]) if by_chance < 1e-3 else None
 
 
-def by_mirror(table: Floats, known: Mask, start: Floats) -> Floats:
-    """Each cell from its mirror image; `start` itself if mirrored cells have little in common."""
+def by_mirror(table: Floats, known: Mask, start: Floats) -> Floats | None:
+    """Each cell from its mirror image, or None if mirrored cells have little in common."""
     pairs = known & known.T & ~np.eye(len(known), dtype=bool)
     if pairs.sum() < 2 * _LEAST_PAIRS:
-        return start
+        return None
     # An item may send more than it receives.
     excess = (start - start.T).mean(axis=1, keepdims=True)
     images = table.T + (excess - excess.T)
     misses = np.abs(table - images) * pairs
     if np.median(misses[pairs]) > np.median(np.abs(table - additive_part(start))[pairs]):
-        return start
+        return None
     # A row that stands where another item's column does has no mirror image.
     by_item = misses.sum(axis=1) / pairs.sum(axis=1).clip(min=1)
     usual = max(4 * np.median(by_item), 2 * np.abs(table - start)[known].mean())

@@ -10,6 +10,7 @@ from rankfill.core.fit import StopReason
 from rankfill.core.settings import Settings
 from rankfill.inference.blend.gaussian import by_covariance, by_local_covariance, has_neighbourhoods
 from rankfill.inference.blend.mirror import by_mirror, fixed_diagonal
+from rankfill.inference.blend.sharp import sharp_fit
 from rankfill.inference.blend.smoothers import (
     additive_part,
     by_column_order,
@@ -36,6 +37,7 @@ from rankfill.validation.views import Scale, View
 Estimate = Floats | Factors
 
 MEANS, FACTORS, UNEVEN, SIMILARITY = "means", "factors", "uneven factors", "similarity"
+SHARP = "least squares"
 _WIDEST_COVARIANCE = 300
 _FAINT = 0.1  # Of a full weight: smoothers take no notice of such a cell.
 
@@ -49,6 +51,11 @@ class Panel:
     stop_reason: StopReason
     iterations: int
     hints: list[Floats] = field(default_factory=list)
+
+    def estimate(self, name: str) -> Estimate:
+        """A model that was left out, as unsuited or late, stands for the one that it refines."""
+        stand_in = FACTORS if name == SHARP or SIMILARITY not in self.estimates else SIMILARITY
+        return self.estimates.get(name, self.estimates[stand_in])
 
 
 def estimate_at(estimate: Estimate, rows: Integers, columns: Integers) -> Floats:
@@ -64,53 +71,63 @@ def factor_panel(
     """The models that form no rows by columns array."""
     scale = Scale(view, entries)
     even, uneven = FactorMean(settings.rank), FactorMean(settings.rank)
-    outcome = _sample_both(even, uneven, scale, settings, sampling)
+    outcome, noise, sharp = _fit_factors(entries, scale, (even, uneven), settings, sampling)
     models = {FACTORS: even.factors(), UNEVEN: uneven.factors()}
     if settings.rank is None:
         models[MEANS] = shrunken_effects(scale.entries)
-    values = interaction_values(*models[FACTORS])
-    rank = settings.rank or visible_rank(values, entries, outcome.state.noise)
+    rank = settings.rank or visible_rank(interaction_values(*models[FACTORS]), entries, noise)
     estimates: dict[str, Estimate] = {name: scale.factors(*both) for name, both in models.items()}
+    if sharp is not None:
+        estimates[SHARP] = sharp
     return Panel(estimates, rank, outcome.stop_reason, outcome.iterations)
 
 
 def table_panel(entries: LocalEntries, view: View, settings: Settings, sampling: Sampling) -> Panel:
-    """All the models, as whole tables."""
+    """All the models that suit the table, as whole tables."""
     if (diagonal := fixed_diagonal(entries)) is not None:
         entries = entries.subset(entries.rows != entries.columns)
     scale = Scale(view, entries)
     even, uneven = CellMoments(entries.shape), CellMoments(entries.shape)
-    outcome = _sample_both(even, uneven, scale, settings, sampling)
+    outcome, noise, sharp = _fit_factors(entries, scale, (even, uneven), settings, sampling)
     left, right = shrunken_effects(scale.entries)
     tables = {MEANS: left @ right.T, FACTORS: even.means(), UNEVEN: uneven.means()}
     variances = _add_smoothers(tables, scale.entries, settings)
-    variances += [even.variances() + outcome.state.noise**2, uneven.variances()]
-    estimates: dict[str, Estimate] = {}
-    for name, table in tables.items():
-        table = scale.table(table)
+    variances += [even.variances() + noise**2, uneven.variances()]
+    hints = [scale.deviations(tables[SIMILARITY], np.sqrt(variance)) for variance in variances]
+    rank = visible_rank(_interaction_values(tables[FACTORS]), entries, noise)
+
+    tables = {name: scale.table(table) for name, table in tables.items()}
+    if sharp is not None:
+        tables[SHARP] = sharp[0] @ sharp[1].T
+    for table in tables.values():
         if diagonal is not None:
             np.fill_diagonal(table, diagonal)
-        estimates[name] = (table + table.T) / 2 if settings.symmetric else table
-    hints = [scale.deviations(tables[SIMILARITY], np.sqrt(variance)) for variance in variances]
-    rank = visible_rank(_interaction_values(tables[FACTORS]), entries, outcome.state.noise)
-    return Panel(estimates, rank, outcome.stop_reason, outcome.iterations, hints)
+        if settings.symmetric:
+            table[:] = (table + table.T) / 2
+    return Panel(dict(tables), rank, outcome.stop_reason, outcome.iterations, hints)
 
 
-def _sample_both(
-    even: Keeper, uneven: Keeper, scale: Scale, settings: Settings, sampling: Sampling
-) -> Outcome[Chain]:
-    outcome = sample_into(even, scale.entries, settings, sampling, scale.start(settings.start))
-    sample_uneven_into(uneven, outcome.state, settings, even.count)
-    return outcome
+def _fit_factors(
+    entries: LocalEntries,
+    scale: Scale,
+    keepers: tuple[Keeper, Keeper],
+    settings: Settings,
+    sampling: Sampling,
+) -> tuple[Outcome[Chain], float, Factors | None]:
+    """Draw under even noise and then uneven. Also give the even noise, and any least squares."""
+    outcome = sample_into(
+        keepers[0], scale.entries, settings, sampling, scale.start(settings.start)
+    )
+    chain, noise = outcome.state, outcome.state.noise
+    sharp = sharp_fit(entries, scale, chain, settings)
+    sample_uneven_into(keepers[1], chain, settings, keepers[0].count)
+    return outcome, noise, sharp
 
 
 def _add_smoothers(
     tables: dict[str, Floats], entries: LocalEntries, settings: Settings
 ) -> list[Floats]:
-    """Add the models that refine the factors' estimates, and give their variances.
-
-    One that does not suit the table, or comes after the time limit, leaves its start as it is.
-    """
+    """Add the models that refine the factors' estimates, and give their variances."""
     table, known = _dense(entries, tables[FACTORS])
     height, width = entries.shape
 
@@ -122,18 +139,19 @@ def _add_smoothers(
     similar = tables[SIMILARITY] = refined(by_similarity, tables[FACTORS], 2)
     tables["repeated similarity"] = refined(by_similarity, similar, 2)
     start = (tables[UNEVEN] + similar) / 2
-    misfits = _misfits(table - start, known)
+    variances = misfits = _misfits(table - start, known)
     if min(height, width) <= _WIDEST_COVARIANCE and not out_of_time(settings):
         tables["covariance"], variances = by_covariance(table, known, start)
-    else:
-        tables["covariance"], variances = start, misfits
     if has_neighbourhoods(entries.shape):
         tables["local covariance"] = refined(by_local_covariance, start)
     filled = np.where(known, table, start)
-    tables["column order"] = refined(by_column_order, similar, 2 * has_order(filled))
-    tables["row order"] = refined(by_row_order, similar, 2 * has_order(filled.T))
-    if height == width and not settings.symmetric:
-        tables["mirror"] = refined(by_mirror, similar)
+    if has_order(filled):
+        tables["column order"] = refined(by_column_order, similar, 2)
+    if has_order(filled.T):
+        tables["row order"] = refined(by_row_order, similar, 2)
+    square = height == width and not settings.symmetric and not out_of_time(settings)
+    if square and (mirrored := by_mirror(table, known, similar)) is not None:
+        tables["mirror"] = mirrored
     return [misfits, variances]
 
 

@@ -12,6 +12,7 @@ from rankfill.inference.blend.weighing import Weights
 from rankfill.kernels.arrays import Floats, Mask
 from rankfill.solvers.bayes.sampler import Factors
 from rankfill.validation.calibration import LEAST_NOISE, calibrate, cell_scales, with_cell_spreads
+from rankfill.validation.exposure import Exposure
 from rankfill.validation.gaps import Gaps
 from rankfill.validation.trials import gather, trial_uncertainty
 from rankfill.validation.views import View
@@ -29,7 +30,7 @@ def blended_factors(contest: Contest, weights: Weights, gaps: Gaps) -> tuple[Fac
         for model in np.flatnonzero(weights.shares):
             view, name = contest.models[model]
             panel = contest.finals[view] if fold is None else contest.trials[fold, view]
-            sides = list(panel.estimates[name])
+            sides = list(panel.estimate(name))
             sides[weights.units.axis] = sides[weights.units.axis] * weights.of_lines(model)[:1].T
             lefts.append(sides[0])
             rights.append(sides[1])
@@ -78,7 +79,8 @@ def blended_table(contest: Contest, weights: Weights, gaps: Gaps) -> tuple[Facto
         cell_hints=[*(np.log(hint + floor) for hint in hints), 1.0 * systematic],
     )
     cells = np.indices(entries.shape, np.int32).reshape(2, -1)
-    scales = cell_scales(uncertainty, left, right, entries, *cells).reshape(entries.shape)
+    exposure = Exposure(left, right, entries, uncertainty.noise)
+    scales = cell_scales(uncertainty, exposure, *cells).reshape(entries.shape)
     return _trimmed(left, right, scales), with_cell_spreads(uncertainty, np.log(scales))
 
 

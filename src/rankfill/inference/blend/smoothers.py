@@ -5,18 +5,20 @@ that quadratic form, and conjugate gradients move them there from an earlier est
 early does no harm. At a known cell, the result is its mean given all the others.
 """
 
-from collections.abc import Callable
+from functools import lru_cache, partial
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import dct, idct
 from scipy.linalg import lapack
-from scipy.ndimage import gaussian_filter
 
+from rankfill.core.conjugate import Linear, conjugate_gradients
 from rankfill.inference.blend.neighbourhoods import neighbourhoods
 from rankfill.kernels.arrays import Floats, Mask
 
 _SIMILAR_ROWS = 320
 _SERIES_ROWS = 64
+_SHORT_SERIES = 400
 _NUGGET = 3e-3
 _STEPS = 20
 # Of a spectrum: its geometric over its arithmetic mean, which is about 0.93 for shuffled columns.
@@ -58,7 +60,7 @@ def has_order(filled: Floats) -> bool:
     if filled.shape[1] < 6:
         return False
     powers = dct(filled - additive_part(filled), norm="ortho")[:, 1:] ** 2 + np.float32(1e-12)
-    spectrum = gaussian_filter((powers / powers.mean(axis=1, keepdims=True)).mean(axis=0), 0.7)
+    spectrum = _blurred((powers / powers.mean(axis=1, keepdims=True)).mean(axis=0), 0.7)
     return bool(np.exp(np.log(spectrum).mean()) < _FLAT * spectrum.mean())
 
 
@@ -71,18 +73,38 @@ def _similar_block(filled: Floats, known: Mask, points: Floats) -> Floats:
 def _series_block(filled: Floats, known: Mask, points: Floats) -> Floats:
     effects = additive_part(filled)
     centred = filled - effects
+    forward, backward = _cosine_transforms(filled.shape[1])
     values, rows = np.linalg.eigh(_likeness(points))
-    powers = dct(rows.T @ centred, norm="ortho") ** 2 + np.float32(1e-12)
+    powers = forward(rows.T @ centred) ** 2 + np.float32(1e-12)
     # One spectrum for all the rows' components, and then a smooth correction for each.
-    variances = np.outer(values, gaussian_filter((powers / values[:, None]).mean(axis=0), 0.7))
-    variances *= gaussian_filter(powers / variances, 3.0) + np.float32(0.2)
+    variances = np.outer(values, _blurred((powers / values[:, None]).mean(axis=0), 0.7))
+    variances *= _blurred(powers / variances, 3.0) + np.float32(0.2)
     precisions = 1 / (variances / powers.mean() + np.float32(1e-5))
 
     def times_precision(cells: Floats) -> Floats:
-        return rows @ idct(dct(rows.T @ cells, norm="ortho") * precisions, norm="ortho")
+        return rows @ backward(forward(rows.T @ cells) * precisions)
 
     diagonal = rows**2 @ precisions.mean(axis=1, keepdims=True)
     return effects + _means(centred, known, times_precision, diagonal)
+
+
+@lru_cache(maxsize=4)
+def _cosine_transforms(size: int) -> tuple[Linear, Linear]:
+    """To the spectra of rows and back. For short rows a matrix is several times the quicker."""
+    if size > _SHORT_SERIES:
+        return partial(dct, norm="ortho"), partial(idct, norm="ortho")
+    basis = dct(np.eye(size, dtype=np.float32), norm="ortho")
+    return lambda rows: rows @ basis, lambda spectra: spectra @ basis.T
+
+
+def _blurred(values: Floats, width: float) -> Floats:
+    """The values under a Gaussian filter along every axis, mirrored at the ends."""
+    taps = np.exp(-((np.arange(-int(3 * width), int(3 * width) + 1) / width) ** 2) / 2)
+    taps = (taps / taps.sum()).astype(np.float32)
+    for _ in range(values.ndim):
+        places = np.pad(np.arange(len(values)), len(taps) // 2, "symmetric")
+        values = (sliding_window_view(values[places], len(taps), axis=0) @ taps).T
+    return values
 
 
 def _points(filled: Floats) -> Floats:
@@ -108,23 +130,10 @@ def _inverse(matrix: Floats) -> Floats:
     return root.T @ root
 
 
-def _means(
-    filled: Floats, known: Mask, times_precision: Callable[[Floats], Floats], diagonal: Floats
-) -> Floats:
+def _means(filled: Floats, known: Mask, times_precision: Linear, diagonal: Floats) -> Floats:
     """The missing cells' means given the known ones, and each known cell's given all others."""
-    scaling = ~known / diagonal
-    gradient = times_precision(filled)
-    direction, size, enough = np.zeros_like(filled), np.inf, 1e-12
-    for count in range(_STEPS):
-        step = gradient * scaling
-        size, last = float(np.vdot(step, gradient)), size
-        enough = enough if count else max(enough, 1e-4 * size)
-        if size < enough:
-            break
-        direction *= size / last
-        direction -= step
-        image = times_precision(direction)
-        length = size / float(np.vdot(direction, image))
-        filled += length * direction
-        gradient += length * image
-    return filled - known * gradient / diagonal
+    scaling, pull = ~known / diagonal, -times_precision(filled)
+    filled = filled + conjugate_gradients(
+        times_precision, pull, lambda cells: cells * scaling, tolerance=0.01, limit=_STEPS
+    )
+    return filled - known * times_precision(filled) / diagonal

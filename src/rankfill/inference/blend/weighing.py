@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.optimize import nnls
 
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.validation.units import Units
@@ -103,13 +101,26 @@ def _best(errors: Floats, loss: Floats) -> Floats:
     errors, count = tempered(errors, loss)
     gram = errors.T @ errors
     sizes = np.sqrt(gram.diagonal()) + 1e-100
-    root = np.linalg.cholesky(
-        gram / np.outer(sizes, sizes) + np.eye(len(gram)) * (1 / count + 1e-9)
-    )
+    gram = gram / np.outer(sizes, sizes) + np.eye(len(gram)) * (1 / count + 1e-9)
     # Up to a factor, the least w'Gw with sum(w) = 1 is the least w'Gw - 2 sum(w).
-    target = solve_triangular(root, sizes.min() / sizes, lower=True)
-    weights = nnls(root.T, target, maxiter=50 * len(gram))[0] * (sizes.min() / sizes)
+    target = sizes.min() / sizes
+    weights = _non_negative(gram, target) * target
     return weights / weights.sum()
+
+
+def _non_negative(gram: Floats, target: Floats) -> Floats:
+    """The x ≥ 0 with the least x'Gx - 2 x'b, by Murty's pivoting, which always ends.
+
+    Importing `scipy.optimize` for this would take a quarter as long as a small table's whole fit.
+    """
+    free = np.arange(len(target)) == target.argmax()
+    while True:
+        x = np.zeros(len(target))
+        x[free] = np.linalg.solve(gram[free][:, free], target[free])
+        wrong = np.where(free, x, gram @ x - target) < -1e-9
+        if not wrong.any():
+            return x.clip(min=0)
+        free[wrong.argmax()] ^= True
 
 
 def tempered(errors: Floats, loss: Floats) -> tuple[Floats, float]:

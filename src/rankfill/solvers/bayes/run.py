@@ -68,11 +68,17 @@ def sample_uneven_into(keeper: Keeper, chain: Chain, settings: Settings, draws: 
     _run(keeper, steps(), settings)
 
 
-def visible_rank(values: Floats, entries: Entries, noise: float) -> int:
-    """How many of a table's singular values stand out from this much noise in the entries."""
+def noise_edge(entries: Entries, noise: float) -> float:
+    """The largest singular value that this much noise in the entries gives a fit of them."""
     height, width = entries.shape
-    edge = (math.sqrt(height) + math.sqrt(width)) * math.sqrt(height * width / entries.count)
-    return max(1, int(np.count_nonzero(values > noise * edge / 2)))
+    return (
+        noise * (math.sqrt(height) + math.sqrt(width)) * math.sqrt(height * width / entries.count)
+    )
+
+
+def visible_rank(values: Floats, entries: Entries, noise: float) -> int:
+    """How many of a mean table's singular values stand out from the noise."""
+    return max(1, int(np.count_nonzero(values > noise_edge(entries, noise) / 2)))
 
 
 def interaction_values(left: Floats, right: Floats) -> Floats:

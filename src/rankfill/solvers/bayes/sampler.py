@@ -10,6 +10,7 @@ Mnih (2008) with effects, a noise level for each row and column, and features in
 import math
 
 import numpy as np
+from scipy.linalg import lapack
 
 from rankfill.core.svd import factor_svd, operator_svd, truncated_svd
 from rankfill.kernels.arrays import Floats
@@ -20,6 +21,7 @@ Factors = tuple[Floats, Floats]
 
 # Single precision cannot resolve less noise than this in values of unit size.
 _LEAST_NOISE = 1e-3
+# The Wishart prior's scale. Under little noise it shrinks, or idle factors would fit that noise.
 _PRIOR_SCALE = 0.3
 _TRUST_SHAPE = 4.0
 _PATTERN_FEATURES = 16
@@ -45,7 +47,7 @@ class _Side:
         self.factors = factors.astype(np.float32)
         self.trust: Floats = np.ones(len(factors), np.float32)
         self.ridge = 1.0
-        self.draw_prior()
+        self.draw_prior(_PRIOR_SCALE)
 
     def draw(self, other: "_Side", precision: float, overshoot: float) -> None:
         right = other.factors.copy()
@@ -62,19 +64,21 @@ class _Side:
         )
         self.factors = drawn + overshoot * (drawn - self.factors)
 
-    def draw_prior(self) -> None:
+    def draw_prior(self, scale: float) -> None:
         """Draw from the normal-Wishart posterior of the slopes and the inverse covariance."""
         count, width = self.factors.shape
-        ridges = np.r_[1.0, np.full(len(self.gram) - 1, self.ridge)]
-        root = np.linalg.inv(np.linalg.cholesky(self.gram + np.diag(ridges)))
-        explained = root @ (self.features.T @ self.factors)
+        ridges = np.full(self.features.shape[1], self.ridge)
+        ridges[0] = 1
+        root = _inverse_root(self.gram + np.diag(ridges))
         factors = self.factors.astype(np.float64)
-        scatter = factors.T @ factors - explained.T @ explained + _PRIOR_SCALE * np.eye(width)
+        explained = root @ (self.features.T @ factors)
+        scatter = factors.T @ factors - explained.T @ explained
+        scatter.flat[:: width + 1] += scale
         bartlett = np.tril(self.generator.standard_normal((width, width)), -1)
         np.fill_diagonal(
             bartlett, self.generator.chisquare(count + width - np.arange(width)) ** 0.5
         )
-        half = np.linalg.solve(np.linalg.cholesky(scatter).T, bartlett)
+        half = _inverse_root(scatter).T @ bartlett
         whitened = root.T @ (explained @ half + self.generator.standard_normal(explained.shape))
         self.prior = half @ half.T
         shift = (whitened @ half.T).astype(np.float32)
@@ -138,8 +142,8 @@ class Chain:
         self.sweeps += 1
         # Once they have settled, the priors and the noise move little and cost as much as the rest.
         if self.sweeps < 8 or self.sweeps % 3 == 0:
-            rows.draw_prior()
-            columns.draw_prior()
+            for side in self.sides:
+                side.draw_prior(min(_PRIOR_SCALE, 2 * self.noise))
             self._draw_noise(left, right)
         return left, right
 
@@ -157,6 +161,11 @@ class Chain:
     def _draw_trust(self, side: _Side, losses: Floats) -> Floats:
         draws = self.generator.standard_gamma(_TRUST_SHAPE + side.entries.row_counts / 2)
         return (draws / (_TRUST_SHAPE + self.precision * losses / 2)).astype(np.float32)
+
+
+def _inverse_root(matrix: Floats) -> Floats:
+    """The inverse of the lower Cholesky factor."""
+    return lapack.dtrtri(lapack.dpotrf(matrix, lower=True)[0], lower=True)[0]
 
 
 def _first_factors(
