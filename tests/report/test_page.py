@@ -38,10 +38,11 @@ def test_the_user_s_plot_settings_neither_matter_nor_change(fit, page, tmp_path)
 
 
 def test_a_huge_table_gives_a_small_page(generator, tmp_path):
-    rows, columns = generator.integers(400, size=(2, 12_000)) * 500
-    table = rf.Observations(rows, columns, (1 + rows % 7) * (1 + columns % 11), (200_000,) * 2)
+    rows, columns = generator.integers(400, size=(2, 12_000)) * 150
+    table = rf.Observations(rows, columns, (1 + rows % 7) * (1 + columns % 11), (60_000,) * 2)
     html = written(rf.complete(table, method="least-squares", rank=1, warn=False), tmp_path)
-    assert "Shown: 173 of 200,000 rows" in html
+    assert "Shown: 173 of 60,000 rows" in html
+    assert ";;" not in html, "a blank cell is shown"
     assert len(html) < 2_000_000
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 # These bound a page's size and the time to draw it, whatever the table's size.
 WINDOW_CELLS, WINDOW_SIDE = 30_000, 400
-_QUICK_TO_REFIT = 500_000  # Measured cells.
+_QUICK_CELLS, _QUICK_SIDE = 500_000, 50_000  # The search for wrong cells takes a refit.
 _POINTS, _COMPONENTS, _LEADERS = 3000, 40, 10
 
 
@@ -51,7 +51,7 @@ def report_of(completion: Completion, title: str) -> Report:
     )
     facts = completion.summary()
     notes = [*facts["warnings"], *facts["notes"]]
-    if facts["measured"] <= _QUICK_TO_REFIT:
+    if facts["measured"] <= _QUICK_CELLS and max(completion.shape) <= _QUICK_SIDE:
         diagnosis = diagnose(completion)
     else:
         diagnosis = diagnose(completion, max(completion.rank, 1), suspects=False)
@@ -90,21 +90,32 @@ def summary_html(completion: Completion) -> str:
     return verdict.notebook_html(completion.summary())
 
 
-def _shown(shape: tuple[int, int]) -> tuple[Integers, Integers]:
-    """Evenly spaced rows and columns: all of them, if they fit."""
-    narrow = min(*shape, max(int(WINDOW_CELLS**0.5), WINDOW_CELLS // max(shape)))
-    long = min(max(shape), WINDOW_SIDE, WINDOW_CELLS // narrow)
-    counts = (narrow, long) if shape[0] <= shape[1] else (long, narrow)
+def _shown(completion: Completion) -> tuple[Integers, Integers]:
+    """All rows and columns if they fit, or else evenly spaced ones that hold a measurement."""
+    if _room(*completion.shape) == completion.shape:
+        return np.arange(completion.shape[0]), np.arange(completion.shape[1])
+    sides = _measured_lines(completion)
     rows, columns = (
-        np.linspace(0, size - 1, count).round().astype(np.int32)
-        for size, count in zip(shape, counts, strict=True)
+        lines[np.linspace(0, len(lines) - 1, count).round().astype(int)]
+        for lines, count in zip(sides, _room(*map(len, sides)), strict=True)
     )
     return rows, columns
 
 
+def _room(height: int, width: int) -> tuple[int, int]:
+    narrow = min(height, width, max(int(WINDOW_CELLS**0.5), WINDOW_CELLS // max(height, width)))
+    long = min(max(height, width), WINDOW_SIDE, WINDOW_CELLS // narrow)
+    return (narrow, long) if height <= width else (long, narrow)
+
+
+def _measured_lines(completion: Completion) -> tuple[Integers, Integers]:
+    groups = completion.blanks.groups
+    return np.flatnonzero(groups.rows >= 0), np.flatnonzero(groups.columns >= 0)
+
+
 def _window(completion: Completion) -> Window:
     table = completion.problem.table
-    rows, columns = _shown(completion.shape)
+    rows, columns = _shown(completion)
     values = completion.predict(rows[:, None], columns)
     measured = np.zeros(values.shape, bool)
     ends = np.cumsum(table.pattern.row_counts)
@@ -117,7 +128,7 @@ def _window(completion: Completion) -> Window:
 
 
 def _intervals(completion: Completion) -> Floats:
-    rows, columns = _shown(completion.shape)
+    rows, columns = _shown(completion)
     return np.array(completion.interval(rows[:, None], columns))
 
 
@@ -140,11 +151,8 @@ def _spectrum(completion: Completion, svd: Svd) -> Spectrum:
 def _leverage(completion: Completion, svd: Svd) -> tuple[Leaders, Leaders]:
     # Beyond the model's rank lie faint components, whose directions are mostly noise.
     mu, nu = svd_scores(svd.truncated(max(completion.rank, 1)))
-    table, groups = completion.observations, completion.blanks.groups
-    return (
-        _leaders(mu, np.flatnonzero(groups.rows >= 0), table.row_name),
-        _leaders(nu, np.flatnonzero(groups.columns >= 0), table.column_name),
-    )
+    table, (rows, columns) = completion.observations, _measured_lines(completion)
+    return _leaders(mu, rows, table.row_name), _leaders(nu, columns, table.column_name)
 
 
 def _leaders(scores: Floats, measured: Integers, name: Callable[[int], str]) -> Leaders:
