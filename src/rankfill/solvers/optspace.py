@@ -27,7 +27,7 @@ from rankfill.solvers.thin import settled
 OPTIONS = frozenset({"rank", "start", "weights"})
 
 # S is solved until its gradient is this share of the gradient in X.
-_INNER_TOLERANCE = 0.01
+_INNER_TOLERANCE = 0.03
 _HALVINGS = 12
 
 
@@ -36,7 +36,7 @@ def solve(entries: Entries, settings: Settings) -> Fit:
     entries, unit = in_own_unit(entries)
     if (earlier := settings.start) is None:
         rank = settings.rank or estimate_rank(entries, settings.seed)
-        x, values, y = project(trim(entries), rank, settings.seed, tolerance=0.03, limit=8)
+        x, values, y = project(trim(entries), rank, settings.seed, tolerance=0.05, limit=4)
         s = np.diag(values)
     else:
         rank, generator = (
