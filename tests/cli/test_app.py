@@ -95,6 +95,27 @@ def test_ctrl_c_ends_quietly(tmp_path):
         assert (child.communicate(timeout=60)[1], child.returncode) == (b"", 130)
 
 
+@posix
+def test_a_full_disk_gives_one_message_and_keeps_the_old_file(tmp_path):
+    np.save(tmp_path / "t.npy", np.outer(*np.random.default_rng(0).random((2, 90))))
+    outputs = [tmp_path / f"old{suffix}" for suffix in (".csv", ".npy", ".parquet", ".xlsx")]
+    for path in outputs:
+        path.write_text("old")
+    said = python(
+        "import resource, sys; from rankfill.cli.app import run\n"
+        "words = ['complete', sys.argv[1], '--method', 'least-squares', '--rank', '1', '--json']\n"
+        "assert run([*words, '-o', '/dev/null']) == 0\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))\n"
+        "assert all(run([*words, '-o', name]) == 2 for name in sys.argv[2:])",
+        tmp_path / "t.npy",
+        *outputs,
+    ).stderr.splitlines()
+    assert [line.partition(" cannot be written")[0] for line in said] == [
+        f"Error: {path}" for path in outputs
+    ]
+    assert [path.read_text() for path in sorted(tmp_path.iterdir())[:-1]] == ["old"] * 4
+
+
 def absurd_files(folder):
     banner = "%%MatrixMarket matrix {} real general\n"
     (folder / "side.mtx").write_text(banner.format("coordinate") + f"{10**15} 9 1\n1 1 1\n")

@@ -128,6 +128,8 @@ def test_doubtful_frames_are_refused(library, columns, message):
         (pd.Series([1.0, 2.0]), "rows and columns"),
         ([[1, 2], [3]], "regular array"),
         ({"a": [1, 2]}, "real numbers"),
+        (pd.DataFrame({"a": [1j, 2], "b": [1, 2]}), "not complex"),
+        (pl.DataFrame({"a": [[1], [2]], "b": [1, 2]}), "lists or records"),
         (None, "rows and columns"),
     ],
 )

@@ -40,17 +40,6 @@ def check_table(shape: tuple[int, int], measured: int, path: PathLike | None, lo
         check_sheet_size(*((height * width + 1, 3) if long else shape))
 
 
-def write_filled(
-    completion: Completion,
-    path: PathLike | None,
-    fallback: bool = False,
-    intervals: PathLike | None = None,
-    level: float = 0.9,
-) -> list[str]:
-    """Write the whole table as it was laid out, and give notes for the summary."""
-    return Export(completion, path, intervals, level, fallback).table()
-
-
 @dataclass(frozen=True)
 class Export:
     """Where and how to write. With no `path`, data go to standard output.
@@ -73,7 +62,7 @@ class Export:
         values = self._rounded(filled_table(self.completion.estimate, self.fallback))
         values[known.rows, known.columns] = known.values
         table = FilledTable(values.astype(given.values.dtype, copy=False), given)
-        count = values.size - np.count_nonzero(np.isnan(values)) - len(given)
+        count = values.size - int(np.isnan(values).sum()) - len(given)
 
         def filled() -> Iterator[Cells]:
             for rows, columns, (numbers,), chosen in table.cells():

@@ -125,6 +125,8 @@ class Frame:
             return list(self.data.schema.values())
         # Narwhals takes a while over each column of pandas, so one stands for all of its type.
         natives = list(self.data.to_native().dtypes)
+        for place in (k for k, native in enumerate(natives) if native.kind == "c"):
+            raise InputError(f"the column {self.titles[place]} must hold real numbers, not complex")
         plain = {x: k for k, x in enumerate(natives) if x.kind in "iuf"}
         known = {x: self.series(k).dtype for x, k in plain.items()}
         return [

@@ -141,7 +141,7 @@ def wide_labels(side: list[LabelColumn], columns: Objects | None) -> Labels:
     """Name each row by the first label column that tells all rows apart, else by several."""
     if not side:
         return Labels(None, columns)
-    sizes = [len(set(column.cells)) for column in side]
+    sizes = [len(set(map(str, column.cells))) for column in side]
     height = len(side[0].cells)
     keys = [column for column, size in zip(side, sizes, strict=True) if size == height][:1]
     keys = keys or [column for column, size in zip(side, sizes, strict=True) if size > 1] or side

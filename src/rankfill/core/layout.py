@@ -34,7 +34,8 @@ def find_long(sample: Sample, *, forced: bool = False, weight: int | None = None
     names, height = sample.names, len(sample.numbers)
     if len(names) < 3:
         return None
-    firm = sorted({*sample.text, *np.flatnonzero(sample.titled(titles.is_key)).tolist()})
+    named_keys = np.flatnonzero(sample.titled(titles.is_key)).tolist()
+    firm = sorted({*sample.text, *(k for k in named_keys if not _measures(sample, k))})
     first = int(not names[0] and all(names[1:]) and len(names) > 3)  # After pandas' line numbers.
     loose = [k for k in range(first, first + 3) if k not in firm and not titles.is_value(names[k])]
     loose = [k for k in loose if forced or (_may_be_key(sample, k) and not sample.indexed)]
@@ -74,7 +75,7 @@ def find_long(sample: Sample, *, forced: bool = False, weight: int | None = None
 
 def find_labels(sample: Sample) -> Wide:
     """The label columns of a wide table."""
-    text, ids, doubtful = list(sample.text), [], []
+    text, ids, doubtful = found = Wide(list(sample.text), [], [])
     leading, named_as_ids = True, sample.titled(titles.is_id)
     for place, name in enumerate(sample.names):
         if not (leading or named_as_ids[place]) or place in text:
@@ -87,13 +88,11 @@ def find_labels(sample: Sample) -> Wide:
             (ids if leading or titles.is_index(name) else doubtful).append(place)
         elif place == 0 and full and not sample.indexed and _heads_the_rows(sample):
             ids.append(place)
-        elif (place == 0 and _is_a_scale(sample)) or (
-            leading and (_counts_the_rows(sample, place) or _precedes_a_series(sample, place))
-        ):
+        elif leading and any(sign(sample, place) for sign in _SIGNS_OF_LABELS):
             doubtful.append(place)
         else:
             leading = False
-    return Wide(sorted(text), ids, doubtful)
+    return found._replace(text=sorted(text))
 
 
 def find_columns(wanted: Any, names: Sequence[Any], option: str) -> list[int]:
@@ -109,6 +108,14 @@ def find_columns(wanted: Any, names: Sequence[Any], option: str) -> list[int]:
             raise InputError(f"{option}: {problem} the name {name!r}; the columns are {listed}")
         places.append(list(names).index(name))
     return places
+
+
+def _measures(sample: Sample, place: int) -> bool:
+    """Whether a column holds values despite a title such as code: fractions that seldom repeat."""
+    column = sample.numbers[:, place]
+    column = column[np.isfinite(column)]
+    broken = (np.floor(column) < column).any() and not titles.is_axis(sample.names[place])
+    return bool(broken and 2 * len(np.unique(column)) > len(column))
 
 
 def _may_be_key(sample: Sample, place: int) -> bool:
@@ -135,7 +142,7 @@ def _heads_the_rows(sample: Sample) -> bool:
     first, *others = sample.names
     if not others or not any(others):
         return False
-    if not first or titles.is_time(first) or (titles.is_corner(first) and sample.whole[0]):
+    if not first or titles.is_time(first) or (titles.is_name(first) and sample.whole[0]):
         return True
     numeric = [re.fullmatch(r"[-+]?[\d.,]+", name) is not None for name in sample.names]
     return len(others) > 1 and not numeric[0] and all(numeric[1:])
@@ -161,9 +168,10 @@ def _counts_the_rows(sample: Sample, place: int) -> bool:
     return bool(apart and len(column) >= 10 and np.ptp(np.floor(np.log10(column + 0.5))) == 0)
 
 
-def _is_a_scale(sample: Sample) -> bool:
+def _is_a_scale(sample: Sample, place: int) -> bool:
     """Whether the first column alone rises in equal steps, as depths or times do."""
-    if sample.indexed or sample.family[0] or not sample.counts[0] == len(sample.numbers) >= 10:
+    full = sample.counts[0] == len(sample.numbers) >= 10
+    if place > 0 or not full or sample.indexed or sample.family[0]:
         return False
     with np.errstate(invalid="ignore"):
         steps = np.diff(sample.numbers[:, :5], axis=0)
@@ -177,3 +185,6 @@ def _precedes_a_series(sample: Sample, place: int) -> bool:
     if len(series) < 3 or not place < series[0] <= place + 3 or not sample.is_key(place):
         return False
     return bool(sample.family[series[0] :][sample.counts[series[0] :] > 0].all())
+
+
+_SIGNS_OF_LABELS = _counts_the_rows, _is_a_scale, _precedes_a_series

@@ -229,7 +229,10 @@ def _checked_labels(
     labels: Labels | None, rows: Any, columns: Any, shape: tuple[int, int]
 ) -> Labels:
     if labels is None:
-        labels = Labels(*(None if axis is None else as_objects(axis) for axis in (rows, columns)))
+        labels = Labels(
+            None if rows is None else as_objects(rows),
+            None if columns is None else as_objects(columns),
+        )
     elif rows is not None or columns is not None:
         raise InputError("give either labels, or row_labels and column_labels")
     for name, axis, size in ("row", labels.rows, shape[0]), ("column", labels.columns, shape[1]):

@@ -28,7 +28,7 @@ class Sample:
     names: Sequence[str]  # Empty where a column has none.
     numbers: Floats
     words: Mask
-    cells: Callable[[int], Sequence[Any]]  # One column, as given.
+    cells: Callable[[int], Any]  # One column, as given.
     fractional: Mask  # The columns whose type is not meant for ids.
     indexed: bool = False  # The rows have labels outside the columns.
     coded: Sequence[int] = ()  # The columns whose type or padding shows that they are labels.
@@ -66,7 +66,7 @@ class Sample:
         """The columns of names. A column of data with some stray words is not among them."""
         found: list[int] = []
         leading = True
-        for place, worded in enumerate(self.words.any(axis=0).tolist()):
+        for place, worded in enumerate(np.count_nonzero(self.words, axis=0).tolist()):
             if place in self.coded or (worded and self._is_text(place, leading)):
                 found.append(place)
             elif worded or self.counts[place]:
@@ -80,9 +80,9 @@ class Sample:
 
     def _is_text(self, place: int, leading: bool) -> bool:
         words, numbers = self.words[:, place], self.counts[place]
-        count, name = np.count_nonzero(words), self.names[place]
-        cornered = place == 0 and (titles.is_corner(name) if name else any(self.names))
-        if titles.is_id(name) or cornered:
+        count, name = int(words.sum()), self.names[place]
+        cornered = place == 0 and (titles.is_name(name) if name else any(self.names))
+        if cornered or (titles.is_id(name) and (leading or count > numbers)):
             return True
         if count <= numbers or (not leading and (numbers or self.family[place])):
             return False

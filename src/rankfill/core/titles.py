@@ -9,7 +9,7 @@ _ID = re.compile(r"(.+ )?(id|uid|uuid|code|key)|index|idx|index level \d+|unname
 _STAMP = re.compile(r"(.+ )?timestamp|year|date|datetime")
 _PERIOD = re.compile(r"time|month|week|day|hour|quarter|period")
 _VALUE = re.compile(r"value|val|rating|score|measurement|result|count|amount")
-_CORNER = re.compile(r"(.* )?(name|label|country|region|site|model|gene)s?|.+ [\\/] .+|.*\\.*")
+_NAME = re.compile(r"(.* )?(name|label)|country|region|site|model|gene")
 _REMARK = re.compile(r"(.+ )?(note|comment|remark|description|status|flag|source|unit|group)s?")
 
 
@@ -39,9 +39,9 @@ def is_value(title: str) -> bool:
     return _VALUE.fullmatch(_words(title)) is not None
 
 
-def is_corner(title: str) -> bool:
-    """Whether, over a first column, it heads the rows' labels, as name or "drug / dose" does."""
-    return _CORNER.fullmatch(_words(title)) is not None
+def is_name(title: str) -> bool:
+    """Whether, over a first column, it heads the rows' labels, as name or site does."""
+    return _NAME.fullmatch(_words(title)) is not None
 
 
 def is_index(title: str) -> bool:

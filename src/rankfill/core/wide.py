@@ -27,6 +27,8 @@ def wide_table(frame: Frame, label_places: Sequence[int]) -> tuple[Floats, Label
     places = sorted(set(range(len(frame.names))) - set(label_places))
     if not places:
         raise InputError("the table has no column of numbers")
+    for place in (k for k in label_places if frame.types[k].is_nested()):
+        raise InputError(f"the column {frame.titles[place]} holds lists or records; leave it out")
     side = [LabelColumn(k, frame.titles[k], frame.cells(k)) for k in sorted(set(label_places))]
     labels = wide_labels(side, as_objects(frame.names[k] for k in places))
     if frame.index is not None and (frame.indexed or not side):

@@ -87,7 +87,7 @@ class _Stream:
         """Each line's positions and numbers. Polars parses the numbers unless they are `read`."""
         numberings = [Numbering() for _ in self.keys]
         labels: list[list[str]] = [[] for _ in self.keys]
-        types = [np.int32] * len(self.keys) + [np.float64] * len(self.valued)
+        types: list[Any] = [np.int32] * len(self.keys) + [np.float64] * len(self.valued)
         columns, count = [np.empty(self.likely_count, kind) for kind in types], 0
         for batch in self._batches(read):
             part = slice(count, count := count + len(batch))

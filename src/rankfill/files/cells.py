@@ -59,11 +59,14 @@ def read_line_values(path: PathLike, table: Observations, axis: int) -> Floats:
                 raise InputError(f"it has {len(grid):,} numbers for {size:,} {name}s; label them")
             return numbers.values
         positions = _found(grid, list(range(grid.width - 1)), table, axis)
-        counts = np.bincount(positions[~np.isnan(numbers.values)], minlength=size)
+        given = ~np.isnan(numbers.values)
+        counts = np.bincount(positions[given], minlength=size)
         for at in np.flatnonzero(counts != 1)[:1]:
             label = (table.row_name, table.column_name)[axis](at)
             raise InputError(f"it has {counts[at]} numbers for the {name} {label!r}; give it one")
-        return np.bincount(positions, np.nan_to_num(numbers.values, posinf=np.inf), size)
+        values = np.empty(size)
+        values[positions[given]] = numbers.values[given]
+        return values
 
 
 def _locate(grid: Grid, places: list[list[int]], table: Observations) -> tuple[Integers, Integers]:

@@ -66,7 +66,7 @@ def write_table(
         with opened(path) as file:
             np.lib.format.write_array(file, table.values, allow_pickle=False)
     elif kind == "mtx":
-        count = table.values.size - np.count_nonzero(np.isnan(table.values))
+        count = table.values.size - int(np.isnan(table.values).sum())
         with opened(path) as file:
             cells = ((x.rows, x.columns, x.numbers[0]) for x in table.cells())
             write_matrix_market(file, table.observations.shape, count, cells)

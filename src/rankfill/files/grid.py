@@ -10,11 +10,10 @@ import polars as pl
 
 from rankfill.core.errors import InputError
 from rankfill.core.labels import Dialect
-from rankfill.files.atomic import PathLike
 from rankfill.files.delimited import SEPARATORS, Delimited, Line, open_delimited
 from rankfill.files.formulas import unescaped
 from rankfill.files.options import ReadOptions
-from rankfill.files.source import Source, check_cells, naming, open_source
+from rankfill.files.source import Source, check_cells
 from rankfill.kernels.arrays import Integers, Mask
 
 _BATCH = 1 << 20
@@ -63,7 +62,7 @@ class Grid:
         cells = self.cells[start * self.width : None if stop is None else stop * self.width]
         return replace(self, cells=cells, lines=self.lines[rows], widths=self.widths[rows])
 
-    def keeping(self, rows: Mask | None = None, columns: Any = None) -> "Grid":
+    def keeping(self, rows: Any = None, columns: Any = None) -> "Grid":
         """The rows that a mask marks, and the columns that a mask or an ascending list does."""
         rows = np.ones(len(self), bool) if rows is None else rows
         chosen = np.zeros(self.width, bool)
@@ -77,14 +76,8 @@ class Grid:
         )
 
 
-def read_grid(path: PathLike, options: ReadOptions | None = None) -> Grid:
-    """A text file, a workbook's sheet or a Parquet file, whose names become the first row."""
-    with naming(path):
-        return source_grid(open_source(path), options or ReadOptions())
-
-
 def source_grid(source: Source, options: ReadOptions) -> Grid:
-    """See `read_grid`."""
+    """A text file, a workbook's sheet or a Parquet file, whose names become the first row."""
     if source.format == "text":
         return text_grid(open_delimited(source.content, options))
     if source.format == "xlsx":

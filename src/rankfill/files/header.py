@@ -11,6 +11,7 @@ from rankfill.files.numbers import loose_numbers
 from rankfill.files.options import ReadOptions
 from rankfill.kernels.arrays import Floats, Mask
 
+_TWO_TITLES = re.compile(r".+(\\| / ).+")  # Such as "drug \ dose", in the corner.
 _REMARK = re.compile(r"#|```|sep=|//")
 
 
@@ -87,7 +88,8 @@ def _is_header(cells: list[str], numbers: Floats, words: Mask) -> bool | None:
     below = below[~np.isnan(below)]
     if np.isnan(head).any() or not len(head):
         return False
-    named = any(titles.is_key(cell) or titles.is_corner(cell) for cell in cells if cell)
+    named = any(titles.is_key(cell) or titles.is_name(cell) for cell in cells if cell)
+    named |= bool(words[0, corner]) and _TWO_TITLES.fullmatch(cells[corner]) is not None
     steps = np.diff(head)
     whole, distinct = not (head % 1).any(), len(np.unique(head)) == len(head)
     ordered = len(head) > 1 and bool((steps > 0).all() or (steps < 0).all())

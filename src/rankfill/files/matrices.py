@@ -130,9 +130,8 @@ def _are_numbers(cells: list[bytes], count: int) -> bool:
 
 
 def _positions(numbers: Floats, size: int, axis: str) -> Integers:
-    for at in np.flatnonzero(~((numbers >= 1) & (numbers <= size)) | (np.floor(numbers) < numbers))[
-        :1
-    ]:
+    valid = (numbers >= 1) & (numbers <= size) & (np.floor(numbers) == numbers)
+    for at in np.flatnonzero(~valid)[:1]:
         raise InputError(
             f"entry {at + 1} is in {axis} {numbers[at]:g}, but {axis}s run from 1 to {size}"
         )

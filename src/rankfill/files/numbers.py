@@ -35,14 +35,14 @@ class Numbers(NamedTuple):
                 f"or give --decimal {_OTHER[self.decimal]}"
             )
         if is_quantity(text):
-            return "which is not a plain number; remove its unit or sign, or give it as --missing"
+            return "which is no plain number; write it like -2.5, with no unit, or use --missing"
         return "which is not a number; correct it, or give it as --missing if it marks a gap"
 
 
 def read_numbers(cells: pl.Series, options: ReadOptions, separator: str | None = None) -> Numbers:
     """Read cells of text with one decimal mark: the one given, or the one that most of them use."""
     values, unread = _plain(cells, options.missing_spellings)
-    decimal = options.decimal or "."
+    decimal: str = options.decimal or "."
     if unread.any() and options.decimal != "." and _has_plain_commas(cells, options):
         values, unread = _plain(
             cells.str.replace(",", ".", literal=True), options.missing_spellings

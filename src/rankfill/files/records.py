@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rankfill.core.errors import InputError
-from rankfill.files.atomic import PathLike
-from rankfill.files.grid import Grid, check_widths, source_grid
+from rankfill.files.grid import Grid, check_widths
 from rankfill.files.numbers import read_numbers
 from rankfill.files.options import ReadOptions
-from rankfill.files.source import naming, open_source
 from rankfill.kernels.arrays import Floats
 
 _TOP = 200  # The header is sought among this many lines.
@@ -47,26 +45,10 @@ class Records:
         return found.values, [(line, text, found.fault(text)) for line, text in bad]
 
 
-def read_records(
-    path: PathLike,
-    required: Sequence[str],
-    optional: Sequence[str] = (),
-    options: ReadOptions | None = None,
-) -> Records:
-    """The records under the first line that has all the `required` names, in any case."""
-    options = options or ReadOptions()
-    with naming(path):
-        grid = source_grid(open_source(path), options)
-        if (found := find_records(grid, required, optional, options)) is None:
-            names = ", ".join(required)
-            raise InputError(f"no line names the columns {names}; put these names above them")
-    return found
-
-
 def find_records(
     grid: Grid, required: Sequence[str], optional: Sequence[str], options: ReadOptions
 ) -> Records | None:
-    """See `read_records`; None if no line has those names."""
+    """The records under the first line that has all the `required` names, in any case, if any."""
     for row in range(min(len(grid), _TOP)):
         names = [name.casefold() for name in grid.row(row)]
         if all(name.casefold() in names for name in required):

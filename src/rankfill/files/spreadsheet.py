@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from datetime import date, datetime
+from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 from rankfill.core.errors import InputError, import_extra
@@ -35,11 +36,17 @@ def check_sheet_size(lines: int, width: int) -> None:
 
 def write_workbook(file: BinaryIO, sheets: Sequence[Sheet]) -> None:
     """Numbers keep every digit, and text stays text."""
-    content = io.BytesIO()
-    with import_extra("xlsxwriter", "excel").Workbook(content, _OPTIONS) as book:
-        styles = {name: book.add_format(style) for name, style in _STYLES.items()}
-        for sheet in sheets:
-            _Page(book.add_worksheet(sheet.name), styles, sheet).write()
+    xlsxwriter, content = import_extra("xlsxwriter", "excel"), io.BytesIO()
+    try:
+        with (
+            TemporaryDirectory() as scratch,  # XlsxWriter leaves its parts behind when it fails.
+            xlsxwriter.Workbook(content, _OPTIONS | {"tmpdir": scratch}) as book,
+        ):
+            styles = {name: book.add_format(style) for name, style in _STYLES.items()}
+            for sheet in sheets:
+                _Page(book.add_worksheet(sheet.name), styles, sheet).write()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise OSError(str(error)) from error
     file.write(content.getbuffer())
 
 

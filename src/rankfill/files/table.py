@@ -72,7 +72,7 @@ def find_table(grid: Grid, options: ReadOptions) -> Table:
     first, last = rows[start], rows[-1]
     if has_header and first == last:
         raise InputError(f"line {grid.lines[first]} is a header with no rows under it")
-    footer = np.count_nonzero(used) - len(rows)
+    footer = int(used.sum()) - len(rows)
     # A line of separators alone is a row of gaps, which only a table with no labels will keep.
     last = len(grid) - 1 if grid.separator and not footer else last
     first = 0 if grid.separator and not (start or has_header or options.skip) else first

@@ -52,7 +52,7 @@ def read_wide(table: Table) -> Observations:
     values = numbers.values.reshape(-1, block.width)
     rows, columns = np.ones(len(body), bool), np.ones(len(places), bool)
     if label_places:  # Without labels, a row is known by its place alone.
-        rows = body.keeping(columns=label_places).filled().any(axis=1)
+        rows[:] = body.keeping(columns=label_places).filled().any(axis=1)
         rows |= ~np.isnan(values).all(axis=1)
         last = len(rows) - 1 - int(rows[::-1].argmax())
         if any(_is_total(body.row(last)[k], values[: last + 1]) for k in label_places):
