@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -19,7 +20,7 @@ from rankfill.kernels.arrays import Integers
 Task = Callable[..., Any]
 Named = dict[str, Any]
 
-_TRIES = 5
+_RETRIES = 4
 _INLINE_BYTES = 500_000  # Smaller arguments travel within the task, which saves a round trip.
 
 
@@ -44,17 +45,18 @@ class Blocks:
 
     def run_each(self, task: Task, shared: Arguments, own: list[Arguments]) -> list[Any]:
         """The same, with each block's own arguments listed."""
-        for remaining in reversed(range(_TRIES)):
+
+        def attempt() -> list[Any]:
             homes = self._homes()
-            try:
-                sent = [self._sent(each, home) for each, home in zip(own, homes, strict=True)]
-                results = self._submit(task, self._sent(shared, homes[0]), sent, homes)
-                return gathered(self.client, results)
-            except (CancelledError, OSError):
-                # A worker was lost with arguments that only this process can supply again.
-                if not remaining:
-                    raise
-        raise AssertionError("unreachable")
+            sent = [self._sent(each, home) for each, home in zip(own, homes, strict=True)]
+            futures = self._submit(task, self._sent(shared, homes[0]), sent, homes)
+            return gathered(self.client, futures)
+
+        for _ in range(_RETRIES):
+            # A lost worker takes arguments with it that only this process can supply again.
+            with suppress(CancelledError, OSError):
+                return attempt()
+        return attempt()
 
     def derived(self, task: Task, shared: Named, by_row: Named) -> "Blocks":
         """The blocks that the task makes of these."""

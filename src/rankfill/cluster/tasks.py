@@ -10,7 +10,6 @@ from distributed import get_worker
 from rankfill.kernels.arrays import Floats, Integers
 from rankfill.kernels.entries import RowSystems, Want
 from rankfill.kernels.local import LocalEntries
-from rankfill.kernels.pattern import Pattern
 from rankfill.kernels.products import root_mean_square
 from rankfill.kernels.threads import using
 
@@ -73,7 +72,7 @@ def repeated(block: Block) -> int:
 
 def cells(block: Block, span: Integers) -> tuple[Integers, Floats]:
     """The columns and the values of a span of rows."""
-    pattern: Pattern = block.entries.pattern
+    pattern = block.entries.pattern
     part = slice(*pattern.starts[span])
     return pattern.columns[part], block.entries.values[part]
 

@@ -69,8 +69,10 @@ def reach(entries: Entries, seed: Mask, needs: Integers) -> Mask:
 
 def row_sums(entries: Entries, values: Floats) -> Floats:
     """Each row's sum of one value a column, over its entries, which must have no weights."""
-    left, right = (np.ones((size, 1)) for size in entries.shape)
-    return entries.model_times(left, right, values[:, None])[:, 0]
+    # A pass in float64 would make a second copy of float32 entries. Counts stay exact.
+    dtype = np.float32 if entries.row_counts.max() <= 2**24 else np.float64
+    left, right = (np.ones((size, 1), dtype) for size in entries.shape)
+    return entries.model_times(left, right, values[:, None].astype(dtype))[:, 0].astype(np.float64)
 
 
 def cells_of(entries: Entries, nodes: Mask) -> Integers:
