@@ -58,7 +58,7 @@ def _one_distribution(table: Floats, known: Mask, start: Floats) -> tuple[Floats
         scatter = centred.T * weights @ centred + unseen + prior
         covariance = scatter / (weights.sum() + _PRIOR_ROWS * width)
         centred *= known
-        filled, pulls, unseen, diagonals = _condition(covariance, known, centred, not remaining)
+        filled, pulls, unseen, diagonals = condition(covariance, known, centred, not remaining)
         filled += mean
         weights = (_FREEDOM + counts) / (_FREEDOM + np.einsum("ij,ij->i", pulls, centred))
     diagonals = diagonals.clip(min=1e-12)
@@ -66,7 +66,7 @@ def _one_distribution(table: Floats, known: Mask, start: Floats) -> tuple[Floats
     return np.where(known, filled - pulls / diagonals, filled), variances
 
 
-def _condition(
+def condition(
     covariance: Floats, known: Mask, centred: Floats, diagonals: bool
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """The E step, on each row's known block K of the covariance or, if smaller, its missing block.

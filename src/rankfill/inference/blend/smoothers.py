@@ -65,7 +65,7 @@ def has_order(filled: Floats) -> bool:
 
 
 def _similar_block(filled: Floats, known: Mask, points: Floats) -> Floats:
-    rows, columns = (_inverse(_likeness(side)) for side in (points, points.T))
+    rows, columns = (_inverse(likeness(side)) for side in (points, points.T))
     effects, diagonal = additive_part(filled), np.outer(rows.diagonal(), columns.diagonal())
     return effects + _means(filled - effects, known, lambda cells: rows @ cells @ columns, diagonal)
 
@@ -74,7 +74,7 @@ def _series_block(filled: Floats, known: Mask, points: Floats) -> Floats:
     effects = additive_part(filled)
     centred = filled - effects
     forward, backward = _cosine_transforms(filled.shape[1])
-    values, rows = np.linalg.eigh(_likeness(points))
+    values, rows = np.linalg.eigh(likeness(points))
     powers = forward(rows.T @ centred) ** 2 + np.float32(1e-12)
     # One spectrum for all the rows' components, and then a smooth correction for each.
     variances = np.outer(values, _blurred((powers / values[:, None]).mean(axis=0), 0.7))
@@ -112,7 +112,7 @@ def _points(filled: Floats) -> Floats:
     return filled - additive_part(filled) / 2
 
 
-def _likeness(points: Floats) -> Floats:
+def likeness(points: Floats) -> Floats:
     """exp(-distance / typical distance) between the points."""
     points = (points - points.mean(axis=0)).astype(np.float64)
     products = points @ points.T
@@ -120,9 +120,9 @@ def _likeness(points: Floats) -> Floats:
     distances = (squares[:, None] + squares - 2 * products).astype(np.float32)
     np.sqrt(distances.clip(min=0, out=distances), out=distances)
     distances *= -1 / (np.sqrt(2 * squares.mean()) + 1e-12)
-    likeness = np.exp(distances, out=distances)
-    np.fill_diagonal(likeness, 1 + _NUGGET)
-    return likeness
+    kernel = np.exp(distances, out=distances)
+    np.fill_diagonal(kernel, 1 + _NUGGET)
+    return kernel
 
 
 def _inverse(matrix: Floats) -> Floats:

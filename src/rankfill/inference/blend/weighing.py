@@ -83,7 +83,9 @@ def weigh(errors: Errors) -> Weights:
     kinds = [np.ones(len(copied))]
     if copied.any() and not copied.all():
         kinds = [np.where(copied, 1e-3, 1.0), np.where(copied, 1.0, _OTHER_KIND)]
-    values = np.array([[_best(errors.values, loss * kind) for loss in losses] for kind in kinds])
+    values = np.array(
+        [[best_weights(errors.values, loss * kind) for loss in losses] for kind in kinds]
+    )
     values[:, :, values.max(axis=(0, 1)) < min(_NEGLIGIBLE, values.max(axis=2).min())] = 0
     values /= values.sum(axis=2, keepdims=True)
     return Weights(units, knots, values[[0, -1]])
@@ -96,7 +98,7 @@ def winner(errors: Errors) -> Weights:
     return Weights(errors.units, np.zeros(1), values)
 
 
-def _best(errors: Floats, loss: Floats) -> Floats:
+def best_weights(errors: Floats, loss: Floats) -> Floats:
     """The point of the simplex with the least loss, drawn to its middle if cells are few."""
     errors, count = tempered(errors, loss)
     gram = errors.T @ errors
