@@ -21,6 +21,16 @@ def test_the_error_is_of_predictions_made_before_the_cells_were_measured(start, 
     assert "it takes 30" in campaign.status().advice
 
 
+def test_the_audit_corrects_an_error_held_out_from_hard_cells(start, generator):
+    truth = np.outer(*generator.uniform(1, 3, (2, 16)))
+    noisy = truth + generator.normal(0, 0.5, truth.shape)
+    campaign = start(half_known(noisy, generator), audit_share=1)
+    measure(campaign, 30, campaign.fit().filled() + 0.1)
+    assert campaign.fit().expected_error == pytest.approx(0.1)
+    measure(campaign, 1, truth, allowed=truth > 0)
+    assert campaign.fit().expected_error > 0.2
+
+
 def test_it_says_to_stop_once_the_target_is_met(start, generator):
     truth = np.outer(*generator.uniform(1, 3, (2, 20)))
     campaign = start(half_known(truth, generator), audit_share=0.5, target_error=0.01)

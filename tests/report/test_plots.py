@@ -64,6 +64,12 @@ def test_dots_mark_the_filled_cells(generator):
     assert completed.lines[0].get_xydata().tolist() == [[k, k] for k in range(25)]
 
 
+def test_the_colour_bar_points_to_cells_beyond_it(generator):
+    for size, ends in (5, "neither"), (25, "both"):
+        values = generator.random((size, size))
+        assert table_map(window(values, values > 0)).axes[1].images[0].colorbar.extend == ends
+
+
 def test_long_labels_keep_both_ends():
     assert short("a" * 30 + "xyz", 10) == "aaaaaa…xyz"
 

@@ -50,7 +50,7 @@ class Campaign:
             **options: `allowed`, `forbidden`, `costs`, `row_costs`, `column_costs` and
                 `audit_share` as for `rankfill.suggest`; the whole study's `budget`; the
                 `target_error` at which to stop; and `method`, `rank`, `bounds`, `transform`,
-                `symmetric` and `seed` as for `rankfill.complete`.
+                `symmetric`, `tolerance`, `threads` and `seed` as for `rankfill.complete`.
         """
         setup, observations = new_setup(as_observations(data, labels=labels), **options)
         with store.creating(Path(path)) as connection:

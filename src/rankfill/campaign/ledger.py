@@ -210,10 +210,13 @@ class Ledger:
             "total(cost) FILTER (WHERE state = 'pending') FROM measurements"
         ).fetchone()
 
-    def last_batch(self) -> int:
-        """The number of the latest batch, or 0."""
-        statement = "SELECT max(batch) FROM measurements WHERE batch IS NOT NULL"
-        return self._connection.execute(statement).fetchone()[0] or 0
+    def last_batch(self, state: State | None = None) -> int:
+        """The number of the latest batch, or of the latest with a cell in this state; else 0."""
+        statement = (
+            "SELECT max(batch) FROM measurements "
+            "WHERE batch IS NOT NULL AND state = coalesce(?, state)"
+        )
+        return self._connection.execute(statement, (state,)).fetchone()[0] or 0
 
     def _array(self, fields: str, where: str, types: str) -> np.ndarray:
         found = self._connection.execute(f"SELECT {fields} FROM measurements WHERE {where}")

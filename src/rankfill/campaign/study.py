@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from rankfill.api.adaptive import audited_fit
 from rankfill.api.complete import complete
 from rankfill.api.completion import Completion
 from rankfill.campaign import store
@@ -20,7 +21,7 @@ from rankfill.core.observations import Observations
 from rankfill.core.symmetry import mirrored
 from rankfill.kernels.threads import using
 from rankfill.sampling.cells import Cells, joined
-from rankfill.sampling.planner.audit import error_trend, verdict
+from rankfill.sampling.planner.audit import AuditedError, audited_error, error_trend, verdict
 from rankfill.sampling.planner.plan import Plan, plan, room
 from rankfill.sampling.planner.rules import Rules
 
@@ -49,6 +50,7 @@ class Study:
             budget=None if rules.budget is None else max(rules.budget - spent - committed, 0.0),
         )
         observations = self.setup.outline.with_cells(*ledger.values())
+        audited = audited_error(ledger.audit())
         return Snapshot(
             self.setup,
             observations,
@@ -56,6 +58,7 @@ class Study:
             ledger.cells(State.PENDING),
             failed,
             ledger.last_batch() + 1,
+            audited if audited and audited.batch == ledger.last_batch(State.MEASURED) else None,
         )
 
     def status(self, now: "Snapshot") -> Status:
@@ -104,12 +107,19 @@ class Snapshot:
     pending: Cells
     failed: Cells
     batch: int
+    audited: AuditedError | None  # Unless later batches went without an audit.
 
     def fit(self, **options: Any) -> Completion:
         """The completion under the study's options, or under these in their place."""
         # Both cells of a mirrored pair count as measured, whichever was asked for.
         table = mirrored(self.observations) if self.rules.symmetric else self.observations
-        return complete(table, **(self.setup.options | options))
+        completion = complete(table, **(self.setup.options | options))
+        if self.audited is None or options.keys() - {"warn", "progress", "threads"}:
+            return completion
+        # Both figures err high: held-out cells were chosen for being hard, and the audit lags.
+        if completion.method != "auto" or completion.expected_error <= self.audited.error:
+            return completion
+        return completion.with_fit(audited_fit(completion, self.audited))
 
     @cached_property
     def completion(self) -> Completion:

@@ -178,10 +178,9 @@ def _remark(axes: Axes, text: str) -> None:
 
 def _colour_bar(plot: Plot, image: AxesImage, panels: list[Axes], label: str) -> None:
     inches = plot.get_figheight()
-    shades: Floats = np.ma.compressed(np.ma.asarray(image.get_array()))
-    norm = image.norm
+    shades: Floats = np.ma.compressed(image.norm(np.ma.asarray(image.get_array())))
     # A pointed end shows that some cells lie beyond the scale.
-    ends = (shades < norm.vmin).any() + 2 * (shades > norm.vmax).any()
+    ends = (shades < -1e-9).any() + 2 * (shades > 1 + 1e-9).any()
     size: dict[str, Any] = {
         "pad": 0.015,
         "fraction": 0.03,
@@ -189,7 +188,7 @@ def _colour_bar(plot: Plot, image: AxesImage, panels: list[Axes], label: str) ->
         "aspect": 22,
     }
     bar = plot.colorbar(image, ax=panels, extend=("neither", "min", "max", "both")[ends], **size)
-    if isinstance(norm, SymLogNorm):
+    if isinstance(image.norm, SymLogNorm):
         bar.formatter = FuncFormatter(lambda value, _: figure(value))
         bar.minorticks_off()
     bar.set_label(label, color=MUTED, fontsize=9)
