@@ -71,8 +71,9 @@ def row_sums(entries: Entries, values: Floats) -> Floats:
     """Each row's sum of one value a column, over its entries, which must have no weights."""
     # A pass in float64 would make a second copy of float32 entries. Counts stay exact.
     dtype = np.float32 if entries.row_counts.max() <= 2**24 else np.float64
-    left, right = (np.ones((size, 1), dtype) for size in entries.shape)
-    return entries.model_times(left, right, values[:, None].astype(dtype))[:, 0].astype(np.float64)
+    left = np.tile(np.array([1, 0], dtype), (entries.shape[0], 1))
+    right = np.column_stack([np.ones_like(values), values]).astype(dtype)  # One table to read.
+    return entries.model_times(left, right, right)[:, 1].astype(np.float64)
 
 
 def cells_of(entries: Entries, nodes: Mask) -> Integers:
