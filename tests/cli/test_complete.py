@@ -97,6 +97,14 @@ def test_a_workbook_keeps_its_types_and_shades_what_was_filled(complete):
     assert len(rf.read("out.xlsx")) == 9
 
 
+def test_decimal_commas_typed_into_a_workbook_give_plain_text(complete):
+    book = openpyxl.Workbook()
+    for row in ["n", "p", "q"], ["x", "0,5", 1], ["y", "1,5", None]:
+        book.active.append(row)
+    book.save("t.xlsx")
+    assert complete(f"t.xlsx {EXACT} --digits 3").out == "n,p,q\nx,0.5,1.0\ny,1.5,3.0\n"
+
+
 def test_listed_cells_and_each_rows_best(complete):
     Path("cells.csv").write_text("column,row\np,m\nq,=a\n")
     listed = complete(f"t.csv {EXACT} --digits 3 --at cells.csv --intervals ends.csv").out

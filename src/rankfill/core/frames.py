@@ -10,7 +10,7 @@ import numpy as np
 from rankfill.core.errors import InputError
 from rankfill.core.labels import Objects, as_objects, label_text
 from rankfill.core.observations import Form
-from rankfill.core.sample import MISSING, Sample, sample_height
+from rankfill.core.sample import MISSING, Sample, sample_height, tamed
 from rankfill.kernels.arrays import Floats, Mask
 
 
@@ -78,7 +78,7 @@ class Frame:
                 coded.append(place)
         fractional = np.array([dtype.is_float() for dtype in self.types])
         cells_of = partial(self.cells, count=count)
-        return Sample(self.titles, numbers, words, cells_of, fractional, self.indexed, coded)
+        return Sample(self.titles, tamed(numbers), words, cells_of, fractional, self.indexed, coded)
 
     def numbers(self, places: Sequence[int], row_labels: Objects | None = None) -> Floats:
         """Columns as a table of floats with NaN for missing. Any word in them is an error."""

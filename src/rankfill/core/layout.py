@@ -173,9 +173,8 @@ def _is_a_scale(sample: Sample, place: int) -> bool:
     full = sample.counts[0] == len(sample.numbers) >= 10
     if place > 0 or not full or sample.indexed or sample.family[0]:
         return False
-    with np.errstate(invalid="ignore"):
-        steps = np.diff(sample.numbers[:, :5], axis=0)
-        uneven = np.abs(np.diff(steps, axis=0)) > 1e-3 * np.abs(steps[1:])
+    steps = np.diff(sample.numbers[:, :5], axis=0)
+    uneven = np.abs(np.diff(steps, axis=0)) > 1e-3 * np.abs(steps[1:])
     return bool(steps[0, 0] > 0 and not uneven[:, 0].any() and uneven.any())
 
 

@@ -104,6 +104,11 @@ def sample_height(width: int) -> int:
     return min(SAMPLE_LINES, max(200, 100_000 // width))
 
 
+def tamed(numbers: Floats) -> Floats:
+    """The numbers, cut to a size at which judging them cannot overflow."""
+    return np.clip(numbers, -1e150, 1e150)
+
+
 def is_quantity(text: str) -> bool:
     """Whether it is like 12%, <10, $5 or 3 mg: a measurement that cannot be read, not a name."""
     return _QUANTITY.fullmatch(text) is not None

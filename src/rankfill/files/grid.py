@@ -42,7 +42,9 @@ class Grid:
 
     def dialect(self, decimal: str) -> Dialect:
         """How to write text for whoever saved this file."""
-        return Dialect(self.separator or ",", decimal, self.encoding != "utf-8")
+        if self.separator is None:
+            return Dialect()
+        return Dialect(self.separator, decimal, self.encoding != "utf-8")
 
     def row(self, row: int) -> list[str]:
         """One row's cells."""

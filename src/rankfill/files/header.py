@@ -6,6 +6,7 @@ import numpy as np
 
 from rankfill.core import titles
 from rankfill.core.errors import InputError
+from rankfill.core.sample import tamed
 from rankfill.files.grid import Grid
 from rankfill.files.numbers import loose_numbers
 from rankfill.files.options import ReadOptions
@@ -18,7 +19,7 @@ _REMARK = re.compile(r"#|```|sep=|//")
 def grid_numbers(grid: Grid, options: ReadOptions) -> tuple[Floats, Mask]:
     """Each cell as a number with either decimal mark, and which cells are words instead."""
     numbers, words = loose_numbers(grid.cells, options)
-    return numbers.reshape(-1, grid.width), words.reshape(-1, grid.width)
+    return tamed(numbers).reshape(-1, grid.width), words.reshape(-1, grid.width)
 
 
 def find_start(top: Grid, options: ReadOptions) -> tuple[int, bool]:

@@ -72,7 +72,8 @@ def read_wide(table: Table) -> Observations:
     ]
     names = as_objects(table.names[place] for place in places) if table.has_header else None
     labels = replace(wide_labels(side, names), dialect=body.dialect(numbers.decimal))
-    form = Original(labels, body.lookalikes, block.keeping(rows, columns).cells)
+    alike = labels.dialect.decimal == numbers.decimal
+    form = Original(labels, body.lookalikes, block.keeping(rows, columns).cells if alike else None)
     notes = [*table.notes, labels_note(table.titles, label_places), *notes]
     notes += ["decimal commas"] * (numbers.decimal == ",")
     if not (rows.all() and columns.all()):
