@@ -93,6 +93,7 @@ def test_costs_and_masks_are_matched_by_label(frame):
     backwards = costs.iloc[::-1, ::-1]
     assert cells(rf.suggest(frame, 5, costs=backwards, budget=2)) == [(3, 1)]
     assert cells(rf.suggest(frame, 5, allowed=backwards < 2)) == [(3, 1)]
+    assert cells(rf.suggest(frame, 5, costs={("m3", "b"): 1, ("m3", "c"): 9}, budget=2)) == [(3, 1)]
     by_column = backwards.loc["m3"]
     assert set(rf.suggest(frame, 5, column_costs=by_column, budget=2)[1]) == {1}
 
@@ -124,6 +125,8 @@ def test_a_transform_aims_at_relative_errors(generator):
         ({"costs": np.ones(5)}, "one number for each cell"),
         ({"costs": -np.ones((12, 9))}, "cannot be negative"),
         ({"row_costs": [np.nan] * 12}, "row 0 has no cost"),
+        ({"costs": {"a": 1}}, "row_costs or as column_costs"),
+        ({"target_rows": [2003]}, "a number is a position"),
         ({"budget": np.nan}, "budget must be a number"),
         ({"target_rows": []}, "names no row"),
         ({"symmetric": True}, "square"),

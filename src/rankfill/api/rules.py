@@ -1,6 +1,6 @@
 """A user's limits on what may be measured, checked and turned into the planner's `Rules`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
 
@@ -81,6 +81,14 @@ def as_costs(
     ]
     if is_frame(costs) or isinstance(costs, Observations) or hasattr(costs, "tocoo"):
         table = _matched(observations, as_observations(costs), "costs")
+    elif isinstance(costs, Mapping):
+        if not all(isinstance(cell, tuple) for cell in costs):
+            raise InputError(
+                "as a dict, costs has a (row, column) pair for each key; give costs by label as "
+                "row_costs or as column_costs"
+            )
+        cells = as_cells(observations, list(costs), "costs")
+        table = *cells, checked_numbers(list(costs.values()), "costs")
     elif isinstance(costs, Real):
         base = _amount("costs", costs)
     elif costs is not None:
@@ -175,7 +183,10 @@ def _target_rows(observations: Observations, given: Any) -> Integers:
     elif (array := np.asarray(items)).dtype == bool and array.shape == (height,):
         rows = np.flatnonzero(array)
     else:
-        rows = checked_positions(array, height, "target row")
+        try:
+            rows = checked_positions(array, height, "target row")
+        except InputError as error:
+            raise InputError(f"{error}; a number is a position, and only text is a label") from None
     if not rows.size:
         raise InputError("target_rows names no row; leave it out to plan for the whole table")
     return np.unique(rows)

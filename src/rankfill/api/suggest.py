@@ -49,8 +49,8 @@ def suggest(
             pairs of positions or of text labels, or a tuple `(rows, columns)`.
         forbidden: Cells that may not be chosen, in the same forms.
         pending: Cells that are being measured. They are not chosen, and the batch counts on them.
-        costs: A table with each cell's cost, or one cost a row, a column or for all cells.
-            Cells are then chosen by what they teach for their cost.
+        costs: A table or a dict with each cell's cost, or one cost a row, a column or for all
+            cells. Cells are then chosen by what they teach for their cost.
         row_costs: A cost for each row, as a list or by label. It adds to the other costs.
         column_costs: The same for each column.
         budget: The most that the batch may cost.

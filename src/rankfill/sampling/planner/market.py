@@ -10,6 +10,7 @@ from rankfill.sampling.cells import Cells, OpenCells, joined
 from rankfill.sampling.planner.rules import Costs, Rules
 
 _MOST_LISTED = 1 << 22
+_MOST_PRICED = 1 << 18  # On a larger grid, only the cells that are drawn get a price.
 
 
 class Market:
@@ -24,7 +25,7 @@ class Market:
             allowed = _cells_of_rows(rules.target_rows, shape[1], len(closed[0]))
         cells = OpenCells.of(shape, allowed, symmetric=rules.symmetric)
         cells = cells.without(*joined(closed, rules.forbidden or joined()))
-        if cells.listed or (costs is not None and shape[0] * shape[1] <= _MOST_LISTED):
+        if cells.listed or (costs is not None and shape[0] * shape[1] <= _MOST_PRICED):
             cells = self._narrowed(cells)
         self.open = cells
 

@@ -107,11 +107,8 @@ def fit_model(
     else:
         factors = start.left / (unit * row_scales[:, None]), start.right / column_scales[:, None]
         left, right = factor_svd(*factors).truncated(width).balanced()
-        noise, least, most = (
-            max(entries.loss(left, right) / entries.count, _LEAST_NOISE) ** 0.5,
-            1,
-            1,
-        )
+        noise = math.sqrt(max(entries.loss(left, right) / entries.count, _LEAST_NOISE))
+        least = most = 1
     rows, columns = Side.of(left, row_scales, noise), Side.of(right, column_scales, noise)
     for sweep in range(1, most + 1):
         rows = _updated(entries, ones, rows, columns)

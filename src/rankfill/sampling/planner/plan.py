@@ -26,7 +26,7 @@ from rankfill.solvers.least_squares import exact_fit
 
 # An even design fixes a matrix from this many cells for each degree of freedom.
 _OVERSAMPLING = 1.5
-_EXPLAINED = 1e-3
+_EXPLAINED = 1e-3  # A model that leaves less than this has no need of more.
 _MANY = 100_000
 
 
