@@ -4,7 +4,9 @@ import os
 import signal
 import subprocess
 import sys
+import time
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -89,8 +91,11 @@ def test_ctrl_c_ends_quietly(tmp_path):
             stderr=subprocess.PIPE,
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as child,
-        pipe.open("w"),  # This returns once the command is reading.
+        pipe.open("w") as writer,
     ):
+        print("0" * 200_000, file=writer, flush=True)  # This returns once the command is reading.
+        while Path(f"/proc/{child.pid}/stat").read_text().rpartition(") ")[2][0] != "S":
+            time.sleep(0.01)
         child.send_signal(signal.SIGINT)
         assert (child.communicate(timeout=60)[1], child.returncode) == (b"", 130)
 

@@ -1,6 +1,7 @@
 """What every command is built from. Nothing here, nor in a command's header, imports NumPy."""
 
 import inspect
+import signal
 from collections.abc import Callable, Mapping
 from dataclasses import is_dataclass
 from enum import IntEnum
@@ -93,6 +94,7 @@ def command(
         def call(**given: Any) -> None:
             for key, group in groups.items():
                 given[key] = group(**{member: given.pop(member) for member in members[key]})
+            _let_ctrl_c_end_a_wait()
             with announcing_compilation(silent=given.get("as_json", False)):
                 function(**given)
 
@@ -103,3 +105,11 @@ def command(
         return function
 
     return register
+
+
+def _let_ctrl_c_end_a_wait() -> None:
+    """Polars, as it loads, sets a handler under which a wait for standard input would go on."""
+    import polars  # noqa: F401
+
+    if hasattr(signal, "siginterrupt"):
+        signal.siginterrupt(signal.SIGINT, True)
