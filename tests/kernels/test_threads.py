@@ -14,7 +14,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import rankfill
-from rankfill.kernels import threads
+from rankfill.kernels import crew, threads
 from rankfill.kernels.threads import run_ranges, run_rows, run_tasks, using
 from tests.kernels import twins
 
@@ -131,3 +131,17 @@ def test_an_install_with_nowhere_to_write(tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, env=os.environ | places, capture_output=True
     )
     assert result.stdout.decode().split() == [str(package / "kernels" / "products.py"), "[6.]"]
+
+
+def test_a_task_that_asks_for_threads_of_its_own(passes):
+    with using(2):
+        results = run_tasks([partial(passes, 2)] * 8)
+    np.testing.assert_array_equal(results, [passes(1)] * 8)
+
+
+def test_the_caller_works_alone_once_no_thread_can_be_started(passes, monkeypatch):
+    closed = ThreadPoolExecutor()
+    closed.shutdown()  # As every pool is when the main thread has ended.
+    monkeypatch.setattr(crew, "_pool", lambda: closed)
+    monkeypatch.setattr(crew.crew, "team", crew._Team())
+    np.testing.assert_array_equal(passes(2), passes(1))

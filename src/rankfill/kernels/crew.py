@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -43,6 +44,9 @@ class Crew(threading.local):
     def run(self, job: Callable[[Integers], object], parts: int, threads: int) -> None:
         """Call `job(board)` here and on helpers. It must work on the parts that it can `claim`."""
         team = self.team
+        if team.job is not None:  # A job within a job must leave the outer one's board alone.
+            job(np.zeros(1, np.int64))
+            return
         team.board[_NEXT], team.board[_PARTS] = 0, parts
         team.job, team.wanted = job, min(threads, parts, MOST_THREADS) - 1
         try:
@@ -70,7 +74,9 @@ class _Team:
     def summon(self) -> None:
         for helper in range(self.wanted):
             if helper not in self.helpers or self.helpers[helper].done():
-                self.helpers[helper] = _pool().submit(self._serve, helper)
+                # No thread can be had once the main one has ended; the caller then works alone.
+                with suppress(RuntimeError):
+                    self.helpers[helper] = _pool().submit(self._serve, helper)
 
     def _serve(self, helper: int) -> None:
         flag = _FLAGS + helper
