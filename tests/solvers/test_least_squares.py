@@ -87,3 +87,28 @@ def test_a_fit_that_only_interpolates_is_not_exact(generator):
     table = rf.Observations(*cells, generator.standard_normal(230), (30, 30))
     assert exact_fit(table.entries(), Settings()) is None
     assert exact_fit(table.entries(), Settings(rank=4)) is None
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1, 500])
+def test_small_tables_meet_the_default_tolerance_in_any_unit(generator, unit):
+    for _ in range(15):
+        truth = planted((20, 12), 2, generator)
+        table = sampled(truth, 2.8, generator)
+        fit = solved(table.with_cells(table.rows, table.columns, unit * table.values), rank=2)
+        assert truth.error(fit.left / unit, fit.right) < 1e-7
+
+
+def test_the_rank_of_a_small_table_with_few_entries_to_spare_is_found(generator):
+    tables = [sampled(planted((12, 11), 3, generator), 1.25, generator) for _ in range(8)]
+    assert sum(rf.estimate_rank(table) == 3 for table in tables) >= 7
+
+
+def test_a_spare_component_does_not_hide_in_the_missing_block(generator):
+    truth = generator.standard_normal((60, 2)) @ generator.standard_normal((2, 60))
+    table = truth.copy()
+    table[4:, 4:] = np.nan
+    fit = solved(table, rank=3)
+    assert fit.rank == 3
+    np.testing.assert_allclose(fit.filled(), truth, atol=1e-6)
+    assert np.isfinite(fit.interval(9, 9)).all()
+    np.testing.assert_allclose(fit.extend(table[9]), truth[9], atol=1e-3)

@@ -75,3 +75,12 @@ def test_estimate_rank(generator, rule, count, noise):
 def test_an_unknown_rank_rule():
     with pytest.raises(rf.InputError, match='"fit" or "slides"'):
         rf.estimate_rank(np.eye(3), rule="best")
+
+
+def test_a_slow_run_towards_infinity_is_not_converged():
+    generator = np.random.default_rng(1)
+    truth = generator.standard_normal((30, 2)) @ generator.standard_normal((2, 20))
+    table = np.where(generator.random(truth.shape) < 0.6, truth, np.nan)
+    weights = 10 ** np.random.default_rng(8).uniform(-1, 1, truth.shape)
+    fit = rf.complete(table, method="optspace", rank=2, weights=weights, warn=False)
+    assert fit.converged == np.allclose(fit.filled(), truth, atol=1e-5)

@@ -51,6 +51,7 @@ class Problem:
         weights = self.table.weights
         # A penalty or a noise level is stated against the weights; otherwise only ratios matter.
         if weights is not None and self.settings.penalty is None and self.settings.noise is None:
+            weights = weights / weights.max()  # Their sum might overflow.
             weights = weights / weights[weights > 0].mean(dtype=np.float64)
         kind = LocalEntries
         if self.device == "cuda":

@@ -23,16 +23,22 @@ from rankfill.kernels.entries import Entries
 from rankfill.solvers.rank import estimate_rank
 from rankfill.solvers.spectral import project, trim
 from rankfill.solvers.thin import settled
+from rankfill.solvers.uneven import best_of_two_starts
 
 OPTIONS = frozenset({"rank", "start", "weights"})
 
 # S is solved until its gradient is this share of the gradient in X.
 _INNER_TOLERANCE = 0.03
 _HALVINGS = 12
+_LONG_SPAN = 10
 
 
 def solve(entries: Entries, settings: Settings) -> Fit:
     """Run all three steps, or only the descent from `settings.start`."""
+    return best_of_two_starts(_solve, entries, settings)
+
+
+def _solve(entries: Entries, settings: Settings) -> Fit:
     entries, unit = in_own_unit(entries)
     if (earlier := settings.start) is None:
         rank = settings.rank or estimate_rank(entries, settings.seed)
@@ -121,12 +127,21 @@ def _descent(entries: Entries, point: Point, tolerance: float | None) -> Iterato
         lengths.append((promised if stuck else change) / (size or 1.0))
         point, last = moved, None if stuck or not gain > 0 else (downhill, direction, gain)
         distance = 3 * lengths[-1] if stuck else remaining(lengths, span=3)
-        yield Step(point, distance / target)
+        yield Step(point, max(distance, _crawl(lengths)) / target)
         if single and (stuck or needs_double(lengths[-1], target)):
             x, y = (basis_and_core(side.astype(np.float64))[0] for side in (point.x, point.y))
             point = Point.at(entries, x, point.s.astype(np.float64), y)
         elif stuck and plain:
             return
+
+
+def _crawl(lengths: list[float]) -> float:
+    """The way left at the pace of a long run's last quarter, where a few short steps are luck."""
+    span = len(lengths) // 4
+    if span < _LONG_SPAN or not lengths[-1 - span]:
+        return 0.0
+    rate = (lengths[-1] / lengths[-1 - span]) ** (1 / span)
+    return lengths[-1] / max(1 - rate, 1 / len(lengths))
 
 
 def _preconditioned(entries: Entries, point: Point, misfit: float) -> tuple[Factors, float]:

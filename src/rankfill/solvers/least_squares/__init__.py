@@ -14,12 +14,17 @@ from rankfill.solvers.least_squares.exact import exact_factors
 from rankfill.solvers.least_squares.fixed_rank import Run
 from rankfill.solvers.least_squares.search import best_rank, find_rank
 from rankfill.solvers.thin import settled
+from rankfill.solvers.uneven import best_of_two_starts
 
 OPTIONS = frozenset({"rank", "start", "weights"})
 
 
 def solve(entries: Entries, settings: Settings) -> Fit:
     """Minimise the weighted squared error on the entries."""
+    return best_of_two_starts(_solve, entries, settings)
+
+
+def _solve(entries: Entries, settings: Settings) -> Fit:
     problem = _Problem(entries, settings)
     entries, run, rank = problem.entries, problem.run, settings.rank
     if (earlier := settings.start) is not None:

@@ -13,6 +13,8 @@ from rankfill.kernels.entries import Entries
 
 _PATIENCE = 6
 _SLOWEST_RATE = 0.8
+# In a small table one slow line weighs enough to matter while the steps still hide it.
+_FEW_ENTRIES, _CAUTION = 5000, 10
 
 
 def spectral_start(entries: Entries, rank: int, generator: np.random.Generator) -> Floats:
@@ -36,6 +38,7 @@ def sweeps(
     rate = _sweep_rate(entries, rank)
     relaxation = 1 + min(1.2 * rate, 0.5)
     ridge = rate if cold else 0.0
+    caution = _CAUTION if entries.count < _FEW_ENTRIES else 1
     # Lines with too few entries wander freely, and move no others.
     fixed = entries.column_counts > rank
     watched = slice(None) if fixed.all() or not fixed.any() else fixed
@@ -55,9 +58,9 @@ def sweeps(
             yield Step((left, right))
             return
         seen = max(rate, min(length / (lengths[-2] or 1.0), 0.95)) if len(lengths) > 1 else 0.95
-        distance = length * max(seen / (1 - seen), 0.3) + ridge
+        distance = caution * length * max(seen / (1 - seen), 0.3) + ridge
         if tolerance is None and distance < 1e-4 and target == goal(None, 0.0):
-            residual = math.sqrt(entries.loss(left, right) / entries.count)
+            residual = math.sqrt(entries.loss(left, right) / entries.count) / entries.typical_size
             # Where the residual is mostly the error still left, this changes nothing.
             target = goal(None, residual if residual > 100 * distance else 0.0) * (1 + 1e-9)
         if right.dtype == np.float32 and needs_double(length, target):

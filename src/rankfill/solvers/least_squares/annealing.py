@@ -55,13 +55,18 @@ class Annealed:
         """Whether the residual is no more than rounding to five digits would leave."""
         return self.loss <= _ROUNDED**2 * self.first_loss
 
+    @property
+    def faded(self) -> bool:
+        """Whether the penalty is too small beside the residual to matter."""
+        return self.level < 0.01 * self.edge
+
 
 def anneal(entries: Entries, rank: int, generator: np.random.Generator) -> Iterator[Step[Annealed]]:
     """Fits of one width at falling levels. The residual is zero once the penalty has faded."""
     fit = begin(entries, rank, generator)
     while True:
         fit = cooled(entries, fit)
-        yield Step(fit, 0.0 if fit.exact or fit.level < 0.01 * fit.edge else math.inf)
+        yield Step(fit, 0.0 if fit.exact or fit.faded else math.inf)
 
 
 def begin(entries: Entries, width: int, generator: np.random.Generator) -> Annealed:

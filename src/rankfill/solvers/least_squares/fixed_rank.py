@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from rankfill.core.convergence import Factors
+from rankfill.core.convergence import Factors, goal
 from rankfill.core.driver import Outcome, Step, iterate, out_of_time
 from rankfill.core.fit import StopReason
 from rankfill.core.freedom import used_freedom
@@ -17,7 +17,7 @@ from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
 from rankfill.solvers.least_squares import coarse
 from rankfill.solvers.least_squares.alternating import spectral_start, sweeps
-from rankfill.solvers.least_squares.annealing import Annealed, anneal
+from rankfill.solvers.least_squares.annealing import Annealed, anneal, pruned
 from rankfill.solvers.least_squares.finishing import finish
 from rankfill.solvers.least_squares.projection import dense_operations, is_small
 from rankfill.solvers.least_squares.rescaling import Rescaled, rescalings
@@ -49,7 +49,7 @@ class Run:
             guesses = []
             for rescaled, annealed in self.anneal(entries, rank):
                 if annealed.nearly_exact:
-                    return self.polish(rescaled, annealed.svd.right)
+                    return self._leanest(rescaled, annealed)
                 guesses.append(rescaled.undo(*annealed.svd.balanced()))
             start = min(guesses, key=lambda factors: entries.loss(*factors))[1]
         return self._best_of_restarts(entries, start)
@@ -83,6 +83,22 @@ class Run:
                 return cheap
             right = cheap.state[1]
         return self._finish(entries, right)
+
+    def _leanest(self, rescaled: Rescaled, annealed: Annealed) -> Outcome[Factors]:
+        """Polish an almost exact fit, with zeros for the components that it can do without.
+
+        Left free, those would take any values that the entries cannot see.
+        """
+        entries, right = rescaled.entries, annealed.svd.right
+        lean = pruned(entries, annealed) if annealed.exact else annealed
+        if 0 < lean.active < right.shape[1]:
+            outcome = self.descend(entries, lean.svd.right[:, : lean.active])
+            allowed = (5 * goal(self.settings.tolerance, 0.0)) ** 2 * annealed.first_loss
+            if entries.loss(*outcome.state) <= allowed:
+                zeros = (0, 0), (0, right.shape[1] - lean.active)
+                padded = (np.pad(factor, zeros) for factor in outcome.state)
+                return replace(outcome, state=rescaled.undo(*padded))
+        return self.polish(rescaled, right)
 
     def _coarse_start(self, entries: Entries, rank: int) -> Floats | None:
         if (sample := coarse.row_sample(entries, rank)) is None or not is_ample(sample, rank):

@@ -27,6 +27,8 @@ _DECAYING_RANKS = 12, 24
 _HELD_SHARE = 0.1
 _LEAST_HELD = 20
 _HOPELESS = 2
+# In a small table with few entries to spare, an exact fit looks like noise until late.
+_FEW_ENTRIES, _LEAST_SPARE = 5000, 3
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ def find_rank(entries: Entries, settings: Settings, generator: np.random.Generat
 def _search(rescaled: Rescaled, generator: np.random.Generator) -> Iterator[Step[Found]]:
     entries = rescaled.entries
     most = max(testable_rank(entries, MAX_RANK), 1)
+    thorough = most <= _FIRST_WIDTH and entries.count < _FEW_ENTRIES
     decaying_rank = np.clip(min(entries.shape) // 2, *_DECAYING_RANKS)
     fit = annealing.begin(entries, min(_FIRST_WIDTH, most), generator)
     best, best_score, waited = Found(1, fit, rescaled), math.inf, 0
@@ -96,7 +99,9 @@ def _search(rescaled: Rescaled, generator: np.random.Generator) -> Iterator[Step
         # If nothing has entered while the level fell to the edge, what is left is noise.
         settled = ranks[-_STEADY:] == [rank] * _STEADY and fit.level < 0.85 * fit.edge
         done = waited >= _PATIENCE or endless or (settled and (used < 0.45 or fit.nearly_exact))
-        yield Step(best, 0.0 if done else math.inf)
+        testable = (1 - used) * entries.count >= _LEAST_SPARE
+        may_vanish = thorough and testable and not (fit.faded or fit.nearly_exact)
+        yield Step(best, 0.0 if done and not may_vanish else math.inf)
         if rank >= len(values) - 1 and len(values) < most:
             width = min(len(values) + max(8, len(values) // 2), most)
             fit = annealing.widened(entries, fit, width, generator)
