@@ -294,3 +294,10 @@ def test_spectral_bounds_are_safe_for_any_guess_and_tight_for_a_good_one(shape, 
 def test_bad_options_are_named(options, message):
     with pytest.raises(InputError, match=message):
         solve(from_table([[1, 2], [3, np.nan]]), **options)
+
+
+def test_a_start_in_other_units_is_dropped(generator):
+    truth, table = sampled(generator, (20, 20), 1, 250)
+    start = solve(table.with_cells(table.rows, table.columns, 1e100 * table.values))
+    fit = solve(table, start=start)
+    assert truth.error(fit.left, fit.right) < 1e-4

@@ -142,6 +142,8 @@ def certified_steps(
         return
 
     first = None if start is None else program.from_data(start)
+    if first is not None and not program.length(program.residual(first)) < program.length(values):
+        first = None  # Zero is a better start.
     next_proof, wait = 0, 1
     estimates = sweeps(program, first, MAX_RANK, np.random.default_rng(seed))
     for count, sweep in enumerate(finished_by_splitting(program, estimates)):
