@@ -23,7 +23,10 @@ from benchmarks.harness import THREADS, fresh_process, peak_megabytes, timed
 
 _INSTALL = {
     "rsparse": "micromamba create -n peers -c conda-forge r-rsparse r-softimpute, and activate it",
+    "softImpute": "micromamba create -n peers -c conda-forge r-softimpute, and activate it",
     "cmfrec": "pip install cmfrec",
+    "sklearn": "pip install scikit-learn pillow",
+    "statsmodels": "pip install statsmodels",
 }
 _held: dict[str, Any] = {}
 
@@ -53,8 +56,8 @@ PeerFit = Callable[..., Timed]
 @cache
 def installed(peer: str) -> bool:
     """Whether a peer is here. If not, say how to get it."""
-    if peer == "rsparse":
-        probe = ["Rscript", "-e", "library(rsparse)"]
+    if peer in ("rsparse", "softImpute"):
+        probe = ["Rscript", "-e", f"library({peer})"]
         found = shutil.which(probe[0]) and not subprocess.run(probe, capture_output=True).returncode
     else:
         found = importlib.util.find_spec(peer) is not None
@@ -93,7 +96,7 @@ def cmfrec(entries: Triplets, rank: int) -> Iterator[PeerFit]:
     """cmfrec's alternating least squares with conjugate gradients, in single precision."""
     with fresh_process() as call:
         call(_hold, entries)
-        yield lambda iterations, penalty=1e-3: call(_fit_cmfrec, rank, iterations, penalty)
+        yield lambda iterations, penalty=1e-8: call(_fit_cmfrec, rank, iterations, penalty)
 
 
 def _hold(entries: Triplets) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from rankfill.core.conjugate import conjugate_gradients
 from rankfill.core.fit import Fit, StopReason
+from rankfill.core.scaling import in_own_unit
 from rankfill.core.settings import Settings
 from rankfill.core.uncertainty import NORMAL_SCORES
 from rankfill.kernels.arrays import Floats
@@ -69,4 +70,5 @@ def _additive_fit(entries: Entries) -> Fit | None:
 
 
 def _misfit(entries: Entries, left: Floats, right: Floats) -> float:
-    return float(np.sqrt(entries.loss(left, right) / entries.count))
+    unit, size = in_own_unit(entries)
+    return size * float(np.sqrt(unit.loss(left / size, right) / entries.count))

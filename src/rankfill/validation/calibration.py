@@ -51,6 +51,12 @@ class HeldOut:
         share, held_share = min(systematic_share, 0.9), self.copied.mean()
         return np.where(self.copied, share / held_share, (1 - share) / (1 - held_share))
 
+    def times(self, factor: float) -> "HeldOut":
+        """The same cells in another unit."""
+        values = self.actual, self.predicted, self.baseline
+        actual, predicted, baseline = (np.float64(factor) * part for part in values)
+        return replace(self, actual=actual, predicted=predicted, baseline=baseline)
+
     def thinned(self, count: int, generator: np.random.Generator) -> "HeldOut":
         """At most `count` of the cells."""
         if len(self.rows) <= count:
@@ -76,13 +82,13 @@ def calibrate(
     `held.hints` for this fit. Each of `line_hints` is a further feature `row[i] + column[j]`.
     """
     generator = np.random.default_rng(0)
-    held = held.thinned(_MOST_CELLS, generator)
-    floor = LEAST_NOISE * entries.typical_size
+    unit = entries.typical_size  # In the table's own unit, squares could overflow.
+    held = held.thinned(_MOST_CELLS, generator).times(1 / unit)
     errors = held.actual - held.predicted
-    sizes = np.hypot(errors, floor)
+    sizes = np.hypot(errors, LEAST_NOISE)
     weights = held.weights(systematic_share)
 
-    levels, by_level = _level_features(held.predicted, floor)
+    levels, by_level = _level_features(held.predicted)
     row_logs, column_logs = np.log1p(entries.row_counts), np.log1p(entries.column_counts)
     if held.copied is not None and held.copied.any():  # They are not the counts that fits saw.
         row_logs, column_logs = 0 * row_logs, 0 * column_logs
@@ -122,32 +128,37 @@ def calibrate(
     for at, table in enumerate(cell_hints, start=first_hint):
         term = (slopes[at] * table.clip(*_span(features[:, at]))).astype(np.float32)
         cell_spreads = term if cell_spreads is None else cell_spreads + term
+    # The scales were fitted to these very errors, and will suit others less well.
+    optimism = 1 + 3 * np.count_nonzero(slopes) / (len(errors) + 100)
     kept = held.thinned(_KEPT_CELLS, generator)
     uncertainty = Uncertainty(
         expected_error=_rms(errors, weights),
         baseline_error=_rms(held.actual - held.baseline, weights),
-        quantiles=error_quantiles(np.copysign(sizes, errors) / scales, weights),
+        quantiles=optimism * error_quantiles(np.copysign(sizes, errors) / scales, weights),
         row_spreads=intercept + slopes[0] * own_row + slopes[3:first_level] @ by_row,
         column_spreads=slopes[1] * own_column + slopes[3:first_level] @ by_column,
         levels=levels,
         level_spreads=slopes[first_level:first_hint] @ by_level,
-        noise=noise or _rms(sizes, weights),
+        noise=noise / unit if noise else _rms(sizes, weights),
         exposure_power=float(slopes[2]),
         curve=curve,
         cell_spreads=cell_spreads,
         held_out_count=len(errors),
-        held_out_actual=kept.actual.astype(np.float64),
-        held_out_predicted=kept.predicted.astype(np.float64),
-        held_out_baseline=kept.baseline.astype(np.float64),
+        held_out_actual=kept.actual,
+        held_out_predicted=kept.predicted,
+        held_out_baseline=kept.baseline,
     )
     # The missing cells may be harder or easier than those held out; their scales say by how much.
     rows, columns = missing_cells(entries, generator)
-    if not len(rows):
-        return uncertainty
-    missing = cell_scales(
-        uncertainty, Exposure(left, right, entries, uncertainty.noise), rows, columns
-    )
-    return replace(uncertainty, expected_error=carried_error(sizes, scales, weights, missing))
+    if len(rows):
+        exposure = Exposure(left / unit, right, entries, uncertainty.noise)
+        error = carried_error(
+            sizes, scales, weights, cell_scales(uncertainty, exposure, rows, columns)
+        )
+        if not use.all():  # Copies of the gaps speak for them directly, and about as well.
+            error = np.sqrt(error * uncertainty.expected_error)
+        uncertainty = replace(uncertainty, expected_error=float(error))
+    return uncertainty.times(unit)
 
 
 def uniform_uncertainty(
@@ -202,11 +213,11 @@ def cell_scales(
     return np.exp(np.interp(spreads, *uncertainty.curve))
 
 
-def _level_features(predicted: Floats, floor: float) -> tuple[Floats, Floats]:
+def _level_features(predicted: Floats) -> tuple[Floats, Floats]:
     """A grid of estimates, and curves over it: errors grow with size, or shrink at the ends."""
     ranks = np.r_[0, expit(np.linspace(-8, 8, 65)), 1]
     levels, first = np.unique(np.quantile(predicted, ranks), return_index=True)
-    small = np.quantile(np.abs(predicted), 0.1) + floor
+    small = np.quantile(np.abs(predicted), 0.1) + LEAST_NOISE
     return levels, np.stack([np.log(np.abs(levels) + small), ranks[first], ranks[first] ** 2])
 
 

@@ -36,9 +36,7 @@ def bend(sizes: Floats, spreads: Floats, weights: Floats) -> Floats:
     """
     # Knots crowd toward the top, where the few cells lie that make most of the squared error.
     tails = [tail for tail in (0.8, 0.4, 0.15, 0.05, 0.015, 0.004) if tail * len(sizes) >= _BIN]
-    knots = np.unique(
-        np.quantile(spreads, [0, *(1 - np.array(tails)), max(0.9, 1 - _BIN / 4 / len(sizes))])
-    )
+    knots = np.unique(np.quantile(spreads, [0, *(1 - np.array(tails)), _top(len(sizes))]))
     ratios = np.minimum(sizes * np.exp(-spreads), 10.0)
     hats = np.array([np.interp(spreads, knots, unit) for unit in np.eye(len(knots))]) * weights
     shifts = np.zeros(len(knots))
@@ -62,7 +60,13 @@ def carried_error(errors: Floats, scales: Floats, weights: Floats, others: Float
     ratios = np.divide(
         squares, expected, out=np.full(size, squares.sum() / expected.sum()), where=expected > 0
     )
+    others = others.clip(max=np.quantile(scales, _top(len(scales))))
     return float(np.sqrt(np.mean(ratios[edges.searchsorted(others)] * others**2)))
+
+
+def _top(count: int) -> float:
+    """The highest quantile of so many scales that has a few cells above it."""
+    return max(0.9, 1 - 5 / count)
 
 
 def line_spreads(ratios: Floats, lines: Integers, use: Mask, size: int) -> tuple[Floats, Floats]:

@@ -88,5 +88,6 @@ def fit_folds(fit: Callable[[LocalEntries], Factors], folds: Sequence[Fold]) -> 
 
 def untried_uncertainty(entries: LocalEntries) -> Uncertainty:
     """Where no entry can be spared, the values' own spread is all that is known."""
-    error = float(np.std(entries.values)) or entries.typical_size
+    size = entries.typical_size
+    error = size * (float(np.std(entries.values / size)) or 1.0)
     return uniform_uncertainty(entries.shape, error, error_quantiles(np.ones(1), np.ones(1)), error)

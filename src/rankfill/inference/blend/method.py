@@ -16,7 +16,7 @@ from rankfill.kernels.arrays import Floats
 from rankfill.kernels.local import LocalEntries
 from rankfill.solvers.bayes.run import Sampling
 from rankfill.validation.folds import make_folds
-from rankfill.validation.gaps import find_gaps
+from rankfill.validation.gaps import Gaps, find_gaps
 from rankfill.validation.trials import untried_uncertainty
 from rankfill.validation.units import find_units
 
@@ -28,44 +28,46 @@ _FOLD_SHARES = 0.1, 0.15
 def blend(entries: LocalEntries, settings: Settings) -> Fit:
     """The fit of a noisy table, with error bars."""
     frame = Frame.of(entries, may_be_dense=settings.rank is None)
-    entries, settings = frame.entries, replace(settings, start=frame.inward(settings.start))
     generator = np.random.default_rng([settings.seed, 1])
-    gaps, units = find_gaps(entries, generator), find_units(entries)
+    gaps = find_gaps(frame.entries, generator)
+    contest = _planned(frame, settings, gaps, generator)
+    contest.run()
+    if not contest.folds:
+        (panel,) = contest.finals.values()
+        left, right = panel.estimates[UNEVEN]
+        fit = Fit(left, right, panel.rank, contest.stop_reason, panel.iterations)
+        return with_verdict(frame.outward(fit, untried_uncertainty(frame.entries)), gaps)
+    errors = contest.errors(len(contest.folds))
+    weights = winner(errors) if settings.rank else weigh(errors)
+    combine = blended_table if contest.dense else blended_factors
+    (left, right), uncertainty = combine(contest, weights, gaps)
+    panel = contest.finals[contest.models[weights.shares.argmax()][0]]
+    rank, details = (
+        settings.rank or min(panel.rank, left.shape[1]),
+        {"models": _in_words(contest, weights)},
+    )
+    fit = Fit(left, right, rank, contest.stop_reason, panel.iterations, details)
+    against_means = _against_means(contest, errors, weights)
+    return with_verdict(frame.outward(fit, uncertainty), gaps, against_means)
+
+
+def _planned(
+    frame: Frame, settings: Settings, gaps: Gaps, generator: np.random.Generator
+) -> Contest:
+    entries, (height, width) = frame.entries, frame.entries.shape
+    settings, units = replace(settings, start=frame.inward(settings.start)), find_units(entries)
     views = units.views(entries, linear=not frame.dense)
-    height, width = entries.shape
     size = height * width if frame.dense else entries.count // 3 + 5 * (height + width)
     count, share = _fold_plan(entries.count, size, len(views))
     folds = make_folds(
         entries, gaps, generator, count=count, share=share, symmetric=settings.symmetric
     )
+    if not folds:
+        views = [units.safest_view]
+    # Smoothers refine a table's factors, so its chains can be shorter.
     dense = frame.dense and bool(folds)
     sampling = Sampling(patience=5, draws=14) if dense else Sampling(not gaps.random, 8, 24)
-    contest = Contest(
-        entries,
-        settings,
-        units,
-        folds,
-        views if folds else [units.safest_view],
-        sampling,
-        dense,
-        size,
-    )
-    contest.run()
-    if not folds:
-        (panel,) = contest.finals.values()
-        (left, right), uncertainty = panel.estimates[UNEVEN], untried_uncertainty(entries)
-        fit = Fit(left, right, panel.rank, contest.stop_reason, panel.iterations)
-        return with_verdict(frame.outward(fit, uncertainty), gaps)
-    errors = contest.errors(len(contest.folds))
-    weights = winner(errors) if settings.rank else weigh(errors)
-    factors, uncertainty = (blended_table if dense else blended_factors)(contest, weights, gaps)
-    panel = contest.finals[contest.models[weights.shares.argmax()][0]]
-    details = {"models": _in_words(contest, weights)}
-    rank = min(panel.rank, factors[0].shape[1])
-    fit = Fit(*factors, rank, contest.stop_reason, panel.iterations, details)
-    return with_verdict(
-        frame.outward(fit, uncertainty), gaps, _against_means(contest, errors, weights)
-    )
+    return Contest(entries, settings, units, folds, views, sampling, dense, size)
 
 
 def _against_means(contest: Contest, errors: Errors, weights: Weights) -> Floats | None:
@@ -85,9 +87,8 @@ def _fold_plan(entries: int, size: int, views: int) -> tuple[int, float]:
     """
     affordable = (55_000 + 3 * size) / (6_000 + size) / min(views, 2) - 1
     wanted = _ENOUGH_HELD / (_FOLD_SHARES[0] * entries)
-    count = int(
-        np.clip(round(min(max(affordable, 3 if size < 40_000 else 1), wanted)), 1, _MOST_FOLDS)
-    )
+    least = 3 if size < 40_000 else 1
+    count = int(np.clip(round(min(max(affordable, least), wanted)), 1, _MOST_FOLDS))
     share = np.clip(0.6 / count, *_FOLD_SHARES) if wanted > count else _FOLD_SHARES[0]
     return count, float(min(share, 3 * _ENOUGH_HELD / entries))
 
