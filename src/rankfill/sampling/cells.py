@@ -63,7 +63,11 @@ class OpenCells:
         keys = self._keys(rows, columns)
         if self.listed:
             return replace(self, keys=self.keys[~_among(self.keys, np.sort(keys))])
-        return replace(self, keys=_distinct(np.concatenate([self.keys, np.sort(keys)])))
+        keys = _distinct(np.sort(keys))
+        if len(self.keys):
+            keys = keys[~_among(keys, self.keys)]
+            keys = np.insert(self.keys, np.searchsorted(self.keys, keys), keys)
+        return replace(self, keys=keys)
 
     def blocks(self) -> Iterator[Cells]:
         """Every open cell, by row and then by column, in pieces of bounded size."""

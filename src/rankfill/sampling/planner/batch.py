@@ -1,6 +1,7 @@
 """A batch in the making: the one place where cells are taken and paid for."""
 
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 from scipy.special import bdtrc
@@ -83,10 +84,17 @@ class Batch:
 
     def spare(self, axis: int) -> Integers:
         """The number of open cells in each row (axis 0) or column (axis 1)."""
-        cells = self.open
-        lines = self.mirrored(np.divmod(cells.keys, self.shape[1]))[axis]
-        counts = np.bincount(lines, minlength=self.shape[axis])
-        return self.live[axis] * (counts if cells.listed else self.shape[1 - axis] - counts)
+        return self.live[axis] * (self._ceilings[axis] - self.counts[axis])
+
+    @cached_property
+    def _ceilings(self) -> list[Integers]:
+        """The `counts` if every open cell were taken."""
+        cells, ceilings = self.open, []
+        for axis, lines in enumerate(self.mirrored(np.divmod(cells.keys, self.shape[1]))):
+            found = np.bincount(lines, minlength=self.shape[axis])
+            spare = found if cells.listed else self.shape[1 - axis] - found
+            ceilings.append(self.counts[axis] + spare)
+        return ceilings
 
     def candidates(self, row_weights: Floats, column_weights: Floats, size: int) -> Cells:
         """Up to `size` affordable open cells, drawn by the product of their weights."""

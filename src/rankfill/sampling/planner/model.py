@@ -95,7 +95,7 @@ def fit_model(
     """Fit the model to one entry or more. From a finished fit to `start` with, one sweep does."""
     unit = entries.typical_size
     entries = entries.scaled(1 / unit)
-    row_scales, column_scales = _scales(entries)
+    row_scales, column_scales = _scales(entries, steps=6 if start is None else 2)
     entries = entries.scaled(1 / row_scales, 1 / column_scales)
     ones = entries.with_values(np.ones(entries.count))
     supported = min(entries.count // sum(entries.shape) + 3, _MOST_COMPONENTS)
@@ -130,10 +130,10 @@ def _unexplained(rows: Side, columns: Side, power: int) -> float:
     return float(1 - known / (whole + math.prod(weights @ side.noise for side, weights in sides)))
 
 
-def _scales(entries: LocalEntries) -> tuple[Floats, Floats]:
+def _scales(entries: LocalEntries, steps: int) -> tuple[Floats, Floats]:
     """Row and column sizes that leave values of about unit size. Thin lines stay near typical."""
     squares = [np.ones(size) for size in entries.shape]
-    for step in range(6):
+    for step in range(steps):
         view, axis = (entries.T, 1) if step % 2 == 0 else (entries, 0)
         counts = view.row_counts
         means = view.row_squares(1 / squares[1 - axis]) / counts.clip(min=1)

@@ -17,8 +17,7 @@ from rankfill.sampling.planner.market import chosen, places_within
 from rankfill.sampling.planner.model import Model, Side
 
 _WAVES = 8
-_POOL = 1 << 15, 1 << 17
-_SMALL_POOL = 512
+_POOL, _SMALL_POOL = 1 << 15, 512
 _CHUNK = 4096
 _JITTER = 0.4
 
@@ -75,7 +74,7 @@ class Teacher:
 
     def __init__(self, model: Model, batch: Batch, floors: tuple[int, int]) -> None:
         self.batch, self.floors = batch, floors
-        self.pool_size, self.waves = int(np.clip(batch.entries.count, *_POOL)), _WAVES
+        self.pool_size, self.waves = _POOL, _WAVES
         if batch.rules.target_rows is not None:
             self.waves *= 4  # Their cells all bear on each other.
         elif not model.unexplained and min(side.min() for side in batch.counts) >= model.rank:
