@@ -19,8 +19,8 @@ def solve(entries: Entries, settings: Settings) -> Fit:
     if not isinstance(entries, LocalEntries) or entries.count > MOST_BLENDED:
         fit = large.solve(entries, settings)
         return fit if fit.details.get("exact") else with_verdict(fit)
-    if (fit := exact_completion(entries, with_share_of_time(settings, 0.5))) is not None:
-        return fit
+    if (exact := exact_completion(entries, with_share_of_time(settings, 0.5))) is not None:
+        return exact
     from rankfill.inference.blend.method import blend
 
     return blend(entries, settings)

@@ -109,15 +109,17 @@ def calibrate(
             *(() if held.hints is None else held.hints.T),
         ]
     )
-    intercept, slopes = regress_spread(sizes, features, weights)
+    # In theory an error grows as the root of its exposure.
+    theory = 0.5 * (np.arange(features.shape[1]) == 2) * (held.exposures is not None)
+    intercept, slopes = regress_spread(sizes, features, weights, theory)
     ratios = sizes * np.exp(-intercept - features @ slopes)
     # The errors along one copied gap rise and fall together, and would give each other away.
     use = np.ones(len(errors), bool) if held.copied is None else ~held.copied
     own_row, features[:, 0] = line_spreads(ratios, held.rows, use, entries.shape[0])
     ratios *= np.exp(-features[:, 0])
     own_column, features[:, 1] = line_spreads(ratios, held.columns, use, entries.shape[1])
-    intercept, slopes = regress_spread(sizes, features, weights)
-    slopes[2] = np.clip(slopes[2], 0, 1)
+    intercept, slopes = regress_spread(sizes, features, weights, theory)
+    slopes[2] = np.clip(slopes[2], 0.6 * theory[2], 2 * theory[2])
     spreads = intercept + features @ slopes
     curve = bend(sizes, spreads, weights)
     scales = np.exp(np.interp(spreads, *curve))

@@ -32,11 +32,11 @@ def shrunken_effects(entries: Entries) -> tuple[Floats, Floats]:
     """`fit_effects`, with each side shrunk by as much as its effects look like noise."""
     left, right = fit_effects(entries, (0.1, 0.1), sweeps=3)
     sides = (left[:, 0], entries.row_counts), (right[:, 1], entries.column_counts)
-    spare = entries.count - sum(np.count_nonzero(counts) for _, counts in sides)
+    spare = entries.count - sum(int(np.count_nonzero(counts)) for _, counts in sides)
     noise = entries.loss(left, right) / max(spare, 1) + 1e-30
     ridges = []
     for effects, counts in sides:
         squares = counts @ (effects - np.average(effects, weights=counts)) ** 2
         variance = (squares - noise * (np.count_nonzero(counts) - 1)) / entries.count
-        ridges.append(noise / max(variance, 0.01 * noise) + 1e-3)
+        ridges.append(noise / max(float(variance), 0.01 * noise) + 1e-3)
     return fit_effects(entries, (ridges[0], ridges[1]), sweeps=4)

@@ -59,7 +59,7 @@ class Exposure:
     def posteriors(self) -> tuple[RowPosterior, RowPosterior]:
         """Each row's posterior with the right factor held fixed, and each column's likewise."""
         svd = factor_svd(self.left / self.noise, self.right)
-        svd = svd.truncated(np.clip(np.count_nonzero(svd.values > 1), 1, _WIDTH))
+        svd = svd.truncated(int(np.clip(np.count_nonzero(svd.values > 1), 1, _WIDTH)))
         sides = []
         for side, vectors in ((self.entries, svd.right), (self.entries.T, svd.left)):
             # In this basis the rows' coordinates have unit second moments, which is their prior.

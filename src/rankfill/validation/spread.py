@@ -10,11 +10,14 @@ _BIN = 20  # Cells from which the size of an error can be told.
 _BEND_PRIOR = 2.0
 
 
-def regress_spread(sizes: Floats, features: Floats, weights: Floats) -> tuple[float, Floats]:
+def regress_spread(
+    sizes: Floats, features: Floats, weights: Floats, prior: Floats
+) -> tuple[float, Floats]:
     """An intercept and slopes such that the mean of `sizes` is exp(intercept + features @ slopes).
 
-    It is a gamma regression, with slopes shrunk to zero and the pull of any one size bounded.
+    It is a gamma regression, with slopes shrunk to `prior` and the pull of any one size bounded.
     """
+    sizes = sizes * np.exp(-features @ prior)
     centre = weights @ features / weights.sum()
     design = features - centre
     units = np.sqrt(weights @ design**2 / weights.sum()) + 1e-9
@@ -25,7 +28,7 @@ def regress_spread(sizes: Floats, features: Floats, weights: Floats) -> tuple[fl
     for _ in range(8):
         pull = np.minimum(sizes * np.exp(-design @ slopes), 6.0) - 1
         slopes += inverse @ (design.T @ (weights * pull) - ridge @ slopes)
-    return float(slopes[0] - centre @ (slopes[1:] / units)), slopes[1:] / units
+    return float(slopes[0] - centre @ (slopes[1:] / units)), prior + slopes[1:] / units
 
 
 def bend(sizes: Floats, spreads: Floats, weights: Floats) -> Floats:

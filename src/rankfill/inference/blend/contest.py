@@ -1,5 +1,6 @@
 """Running every view's panel of models on the folds and on all the entries."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -96,7 +97,7 @@ class Contest:
             if values[:, :, owners == view].sum(axis=2).max() > _LEAST_VIEW_WEIGHT
         ]
 
-    def _run_jobs(self, jobs: list[tuple[int | None, View]]) -> None:
+    def _run_jobs(self, jobs: Sequence[tuple[int | None, View]]) -> None:
         """In batches, so that progress is reported from the caller's thread."""
         settings, total = self.settings, (len(self.folds) + 1) * len(self.views)
         at_once = thread_count() if self.size > _PARALLEL else 1

@@ -45,7 +45,7 @@ def has_neighbourhoods(shape: tuple[int, int]) -> bool:
 
 def _one_distribution(table: Floats, known: Mask, start: Floats) -> tuple[Floats, Floats]:
     height, width = table.shape
-    filled = np.where(known, table, start).astype(np.float64)
+    filled: Floats = np.where(known, table, start).astype(np.float64)
     noises = ((filled - start) ** 2).sum(axis=0) / known.sum(axis=0).clip(min=1)
     noises = 2 * noises + 0.6 * noises.mean() + 1e-6
     centred = (start - start.mean(axis=0)).astype(np.float64)

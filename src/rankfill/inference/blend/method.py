@@ -95,7 +95,7 @@ def _fold_plan(entries: int, size: int, views: int) -> tuple[int, float]:
 
 def _in_words(contest: Contest, weights: Weights) -> str:
     """The leading models, such as "60% similarity on square roots + 35% factors"."""
-    parts = []
+    parts: list[str] = []
     for model in np.argsort(-weights.shares)[:3]:
         (view, name), share = contest.models[model], weights.shares[model]
         if share >= 0.1 or not parts:

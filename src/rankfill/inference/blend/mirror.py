@@ -29,6 +29,9 @@ def by_mirror(table: Floats, known: Mask, start: Floats) -> Floats | None:
         return None
     # An item may send more than it receives.
     excess = (start - start.T).mean(axis=1, keepdims=True)
+    excess = min(
+        excess, 0 * excess, key=lambda e: np.median(np.abs(table - table.T - e + e.T)[pairs])
+    )
     images = table.T + (excess - excess.T)
     misses = np.abs(table - images) * pairs
     if np.median(misses[pairs]) > np.median(np.abs(table - additive_part(start))[pairs]):

@@ -1,5 +1,6 @@
 """From a finished contest to one estimate with its error bars."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from rankfill.core.svd import factor_svd
 from rankfill.core.uncertainty import Uncertainty
 from rankfill.inference.blend.contest import Contest
-from rankfill.inference.blend.panels import Estimate
+from rankfill.inference.blend.panels import MEANS
 from rankfill.inference.blend.weighing import Weights
 from rankfill.kernels.arrays import Floats, Mask
 from rankfill.solvers.bayes.sampler import Factors
@@ -20,6 +21,8 @@ from rankfill.validation.views import View
 # Components are dropped while they change the cells by less than this share of their error
 # variance, on average.
 _NEGLIGIBLE = 0.003
+# The errors along a long gap rise and fall together, so its scale rests on few cases.
+_GAP_MARGIN = 1.15
 
 
 def blended_factors(contest: Contest, weights: Weights, gaps: Gaps) -> tuple[Factors, Uncertainty]:
@@ -27,7 +30,7 @@ def blended_factors(contest: Contest, weights: Weights, gaps: Gaps) -> tuple[Fac
 
     def blend(fold: int | None) -> Factors:
         lefts, rights = [], []
-        for model in np.flatnonzero(weights.shares):
+        for model in np.flatnonzero(weights.shares).tolist():
             view, name = contest.models[model]
             panel = contest.finals[view] if fold is None else contest.trials[fold, view]
             sides = list(panel.estimate(name))
@@ -47,26 +50,27 @@ def blended_table(contest: Contest, weights: Weights, gaps: Gaps) -> tuple[Facto
     """The blend of models that are whole tables, as factors."""
     entries, folds, axis = contest.entries, contest.folds, weights.units.axis
     lead = _leading_view(contest, weights)
-    floor = LEAST_NOISE * weights.units.spreads.min()
+    peers = [at for at, (view, name) in enumerate(contest.models) if view == lead and name != MEANS]
 
-    predictions = np.vstack([contest.predictions(fold) for fold in range(len(folds))])
-    held = gather(entries, folds, predictions[:, 0])
-    assert held.copied is not None
-    shares = weights.of_cells((held.rows, held.columns)[axis], held.copied)
-    predicted = np.einsum("ij,ij->i", predictions, shares)
+    def logs(hints: Sequence[Floats], blend: Floats, estimates: Sequence[Floats]) -> list[Floats]:
+        """The leading view's hints at the error, and how far its models are from the blend."""
+        squares = sum(np.square(estimates[at] - blend) for at in peers) / len(peers)
+        floor = LEAST_NOISE * weights.units.spreads.min()
+        return [np.log(hint + floor) for hint in (*hints, np.sqrt(squares))]
+
+    errors = contest.errors(len(folds))
+    actual = entries.values[np.concatenate([fold.held for fold in folds])]
+    held = gather(entries, folds, actual + errors.of_blend(weights))
     hints = np.hstack([contest.trials[fold, lead].hints for fold in range(len(folds))])
-    peers = [at for at, (view, name) in enumerate(contest.models) if view == lead][1:]
-    hints = [*hints, _disagreement(predicted, list(predictions.T[peers]))]
-    logs = [*np.log(np.array(hints) + floor), held.copied]
-    held = replace(held, predicted=predicted, hints=np.column_stack(logs))
+    features = logs(list(hints), held.predicted, list(actual + errors.values.T))
+    held = replace(held, hints=np.column_stack([*features, errors.copied]))
 
-    tables: list[Estimate] = [contest.finals[view].estimates[name] for view, name in contest.models]
-    systematic = _systematic_cells(contest, gaps) & held.copied.any()
+    tables = [np.asarray(contest.finals[view].estimates[name]) for view, name in contest.models]
+    systematic = _systematic_cells(contest, gaps) & errors.copied.any()
     table = np.zeros(entries.shape)
-    for model in np.flatnonzero(weights.shares):
+    for model in np.flatnonzero(weights.shares).tolist():
         scattered, other = np.expand_dims(weights.of_lines(model), 2 - axis)
         table += np.where(systematic, other, scattered) * tables[model]
-    hints = [*contest.finals[lead].hints, _disagreement(table, [tables[at] for at in peers])]
 
     left, right = _table_factors(table, weights)
     uncertainty = calibrate(
@@ -76,11 +80,12 @@ def blended_table(contest: Contest, weights: Weights, gaps: Gaps) -> tuple[Facto
         right,
         systematic_share=gaps.share,
         line_hints=_line_hints(contest),
-        cell_hints=[*(np.log(hint + floor) for hint in hints), 1.0 * systematic],
+        cell_hints=[*logs(contest.finals[lead].hints, table, tables), 1.0 * systematic],
     )
     cells = np.indices(entries.shape, np.int32).reshape(2, -1)
     exposure = Exposure(left, right, entries, uncertainty.noise)
     scales = cell_scales(uncertainty, exposure, *cells).reshape(entries.shape)
+    scales[systematic] *= _GAP_MARGIN
     return _trimmed(left, right, scales), with_cell_spreads(uncertainty, np.log(scales))
 
 
@@ -103,10 +108,6 @@ def _systematic_cells(contest: Contest, gaps: Gaps) -> Mask:
     return systematic
 
 
-def _disagreement(blend: Floats, estimates: list[Estimate]) -> Floats:
-    return np.sqrt(sum(np.square(estimate - blend) for estimate in estimates) / len(estimates))
-
-
 def _line_scales(weights: Weights) -> tuple[Floats | float, Floats | float]:
     """Factors are found for scaled lines, so that narrow ones keep their digits."""
     units = weights.units
@@ -119,7 +120,7 @@ def _recompressed(left: Floats, right: Floats, weights: Weights) -> Factors:
     svd = factor_svd(left / rows, right / columns)
     tails = np.cumsum(svd.values[::-1] ** 2)[::-1]
     # The effects and the mean may be far larger than all the rest.
-    svd = svd.truncated(max(np.count_nonzero(tails > 1e-9 * tails[:3][-1]), 1))
+    svd = svd.truncated(int(np.count_nonzero(tails > 1e-9 * tails[:3][-1])) or 1)
     return rows * svd.left * svd.values, columns * svd.right
 
 

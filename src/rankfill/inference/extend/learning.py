@@ -61,7 +61,8 @@ def learn_rows(fit: Fit, entries: LocalEntries) -> RowModel:
     entries = entries.scaled(1.0, 1 / units)
     left, right = fit.left[live] / size, fit.right / units[:, None]
     svd = factor_svd(left, right)
-    svd = svd.truncated(np.clip(np.count_nonzero(svd.values > 1e-9 * svd.values[0]), 1, _WIDTH))
+    width = np.count_nonzero(svd.values > 1e-9 * svd.values[0])
+    svd = svd.truncated(int(np.clip(width, 1, _WIDTH)))
     coordinates = svd.left * svd.values
     mean, basis = moments(coordinates, svd.right)
     candidates = _noise_candidates(entries, left, right, (basis**2).sum(axis=1))

@@ -34,8 +34,11 @@ class NormalRows:
         rows, means = entries.rows, self.mean[entries.columns]
         spreads = np.sqrt(self.variances + self.noises)[entries.columns]
         scores = (entries.values - means) / spreads
-        logs = np.bincount(rows, np.log(np.abs(scores).clip(min=1)), entries.shape[0])
-        limits = _WILD * np.exp(logs / entries.row_counts.clip(min=1))[rows]
+        logs, others = np.log(np.abs(scores).clip(min=1)), entries.row_counts[rows] - 1
+        usual = np.where(
+            others > 0, (np.bincount(rows, logs)[rows] - logs) / others.clip(min=1), logs
+        )
+        limits = _WILD * np.exp(usual)
         return entries.with_values(means + spreads * scores.clip(-limits, limits))
 
     def solve(self, entries: LocalEntries) -> tuple[Floats, Floats]:

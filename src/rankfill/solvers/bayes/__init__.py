@@ -16,9 +16,9 @@ OPTIONS = frozenset({"rank", "start", "weights"})
 def solve(entries: LocalEntries, settings: Settings) -> Fit:
     """Average draws until the Monte Carlo error is small beside the error of prediction.
 
-    The Monte Carlo error is half the RMS difference between the means of the first and the second
-    half of the draws, at 500 random cells. `tolerance`, by default 0.15, bounds its ratio to the
-    predictive standard deviation; at 0.15 it adds 1% to the RMSE.
+    The Monte Carlo error is half the difference between the means of the first and the second half
+    of the draws. `tolerance`, by default 0.2, bounds its typical ratio to the predictive standard
+    deviation over 500 random cells; at 0.2 it adds 2% to the error.
     """
     size = entries.typical_size
     entries = entries.scaled(1 / size)

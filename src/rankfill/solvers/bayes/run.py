@@ -87,7 +87,7 @@ def interaction_values(left: Floats, right: Floats) -> Floats:
 
 
 def _run(keeper: Keeper, steps: Iterator[Step[Chain]], settings: Settings) -> Outcome[Chain]:
-    tolerance = settings.tolerance or 0.15
+    tolerance = settings.tolerance or 0.2
     outcome = iterate(steps, settings, stage="sampling", tolerance=tolerance, limit=3000)
     if not keeper.count:
         keeper.add(*outcome.state.table())
@@ -159,5 +159,6 @@ def _until_settled(
             yield Step(chain)
             continue
         first, second = np.reshape(probes, (2, -1, _PROBES)).mean(axis=1)
-        variance = np.var(probes, axis=0).mean() + chain.noise**2
-        yield Step(chain, math.sqrt(np.mean((first - second) ** 2) / variance) / 2)
+        deviations = np.sqrt(np.var(probes, axis=0) + chain.noise**2)
+        # For normal errors, 1.48 times the median size is the RMS.
+        yield Step(chain, 1.48 * float(np.median(np.abs(first - second) / deviations)) / 2)

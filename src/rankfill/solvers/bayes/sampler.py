@@ -193,7 +193,7 @@ def _features(
     entries: LocalEntries, informed: bool, generator: np.random.Generator
 ) -> list[Floats]:
     """For each side a constant and, if wanted, the log counts and the pattern's leading vectors."""
-    constants = [np.ones((size, 1)) for size in entries.shape]
+    constants: list[Floats] = [np.ones((size, 1)) for size in entries.shape]
     if not informed:
         return constants
     counts = entries.row_counts, entries.column_counts

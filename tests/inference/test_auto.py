@@ -1,0 +1,163 @@
+"""The default method, as a user meets it."""
+
+from itertools import count
+
+import numpy as np
+import pytest
+
+import rankfill as rf
+from tests.tables import curves, gap_error, hidden, low_rank, noisy, rms
+
+
+def coverage(fit, table, truth, **options):
+    cells = np.nonzero(np.isnan(table))
+    low, high = fit.interval(*cells, **options)
+    return np.mean((low <= truth[cells]) & (truth[cells] <= high))
+
+
+@pytest.mark.parametrize("noise", [2e-4, 0.1])
+def test_one_rank_plus_noise_is_fitted_as_well_as_by_knowing_the_rank(noise, generator):
+    truth = low_rank(generator)
+    table = hidden(generator, noisy(generator, truth, noise))
+    fit, told = rf.complete(table), rf.complete(table, method="least-squares", rank=3)
+    assert gap_error(fit.filled(), table, truth) < 1.1 * gap_error(told.filled(), table, truth)
+    assert fit.rank == 3
+    assert fit.summary()["details"].items() >= {"structure": True, "random_gaps": True}.items()
+
+
+def test_the_blend_beats_one_factor_model_where_the_rank_is_not_low(generator):
+    truth = np.abs(np.subtract.outer(generator.random(70), generator.random(50))) ** 0.7
+    table = hidden(generator, truth, 0.4)
+    blend, factors = rf.complete(table).filled(), rf.complete(table, rank=8).filled()
+    assert gap_error(blend, table, truth) < 0.85 * gap_error(factors, table, truth)
+
+
+def test_a_long_tail_is_fitted_on_roots(generator):
+    truth = np.exp(noisy(generator, 1.2 * low_rank(generator, rank=2)))
+    table = hidden(generator, truth)
+    fit = rf.complete(table)
+    assert "roots" in fit.fit.details["models"]
+    assert np.median(np.abs(fit.filled() / truth - 1)[np.isnan(table)]) < 0.15
+    assert 0.85 < coverage(fit, table, truth) < 0.96
+
+
+@pytest.mark.parametrize(("unit", "shift"), [(-1e-150, 0.0), (1.8, 32.0)])
+def test_the_unit_does_not_matter(unit, shift, generator):
+    table = hidden(generator, np.exp(0.2 * noisy(generator, low_rank(generator, (30, 20), 8), 0.5)))
+    fit, moved = rf.complete(table), rf.complete(table * unit + shift)
+    assert rms((moved.filled() - shift) / unit - fit.filled()) < 0.02 * fit.expected_error
+    assert moved.expected_error / abs(unit) == pytest.approx(fit.expected_error, rel=0.05)
+    ends = np.sort((np.array(moved.interval(0, 0)) - shift) / unit)
+    np.testing.assert_allclose(ends, fit.interval(0, 0), atol=0.3 * fit.expected_error)
+
+
+@pytest.mark.parametrize(
+    "units",
+    [np.geomspace(1e-6, 1e6, 16), np.r_[1e5, np.ones(15)], np.r_[1e-5, np.ones(15)]],
+    ids=["all", "one large", "one small"],
+)
+@pytest.mark.parametrize("flip", [False, True])
+def test_every_line_is_served_whatever_its_scale(units, flip, generator):
+    truth = noisy(generator, low_rank(generator, (80, 16), 2)) * units
+    table = hidden(generator, truth, 0.7)
+    filled = rf.complete(table.T).filled().T if flip else rf.complete(table).filled()
+    errors = np.where(np.isnan(table), (filled - truth) / units, np.nan)
+    assert np.sqrt(np.nanmean(errors**2, axis=0)).max() < 0.25
+
+
+@pytest.mark.parametrize("effects", [0, 2])
+def test_a_table_with_no_structure_is_called_so_and_gets_the_means(effects, generator):
+    means = effects * np.add.outer(generator.standard_normal(60), generator.standard_normal(25))
+    truth = noisy(generator, means, 1.0)
+    table = hidden(generator, truth)
+    fit = rf.complete(table)
+    assert fit.fit.details["structure"] is False
+    assert "no low-rank structure" in str(fit)
+    assert gap_error(fit.filled(), table, means) < (0.4 if effects else 0.12)
+
+
+def test_rows_cut_short_are_reported_and_get_honest_error_bars(generator):
+    truth = curves(generator, (120, 24))
+    table = truth.copy()
+    table[::3, 12:] = np.nan
+    fit = rf.complete(table)
+    assert "The gaps are not random" in str(fit)
+    assert 0.6 < fit.expected_error / gap_error(fit.filled(), table, truth) < 1.6
+    assert coverage(fit, table, truth) > 0.8
+    assert np.ptp(fit.interval(0, 23)) > 4 * np.ptp(fit.interval(0, 12))
+
+
+def test_a_sparse_table_is_blended_on_factors(generator):
+    truth = noisy(generator, low_rank(generator, (700, 500), 2) + 3, 0.5)
+    table = hidden(generator, truth, 0.04)
+    fit = rf.complete(table)
+    assert fit.uncertainty.cell_spreads is None
+    assert (error := gap_error(fit.filled(), table, truth)) < 0.6
+    assert fit.expected_error == pytest.approx(error, rel=0.08)
+    assert 0.87 < coverage(fit, table, truth) < 0.93
+
+
+def test_a_given_rank_is_kept(generator):
+    fit = rf.complete(hidden(generator, noisy(generator, low_rank(generator, rank=6))), rank=2)
+    assert fit.rank == 2
+    assert fit.left.shape[1] <= 4
+
+
+def test_distances_keep_their_diagonal_and_use_their_mirror(generator):
+    points = generator.standard_normal((30, 20))
+    truth = np.linalg.norm(points[:, None] - points, axis=2)
+    table = hidden(generator, truth, 0.7)
+    errors = rf.complete(table).filled() - truth
+    assert np.abs(errors.diagonal()).max() < 0.05
+    assert rms(errors[np.isnan(table) & ~np.isnan(table.T)]) < 0.1
+
+
+def test_a_symmetric_table_s_error_is_not_flattered_by_mirror_images(generator):
+    side, known = generator.standard_normal((40, 2)), np.triu(generator.random((40, 40)) < 0.7)
+    noise = np.triu(0.3 * generator.standard_normal((40, 40)))
+    fit = rf.complete(np.where(known, side @ side.T + noise, np.nan), symmetric=True)
+    assert 0.27 < fit.expected_error < 0.42
+
+
+def test_an_empty_row_gets_the_mean_row_and_its_spread(generator):
+    truth = noisy(generator, low_rank(generator)) + np.arange(30)
+    table = hidden(generator, truth)
+    table[5] = np.nan
+    fit = rf.complete(table, warn=False)
+    assert rms(fit.filled(fallback=True)[5] - truth.mean(axis=0)) < 0.1
+    assert np.mean(fit.estimate.error_bars.deviations(np.full(30, 5), np.arange(30))) > 0.7
+
+
+def test_a_start_carries_a_run_that_is_cut_short(generator):
+    truth = low_rank(generator, (80, 60))
+    table = hidden(generator, noisy(generator, truth, 0.05), 0.16)
+    options = {"rank": 3, "warn": False}
+    cold, warm = (
+        rf.complete(table, start=start, max_iterations=2, **options).filled(fallback=True)
+        for start in (None, rf.complete(table, **options))
+    )
+    assert gap_error(warm, table, truth) < 0.8 * gap_error(cold, table, truth)
+
+
+@pytest.mark.parametrize("ticks", [3, 100, 350])
+def test_a_time_limit_at_any_stage_leaves_a_fit_with_error_bars(ticks, generator, monkeypatch):
+    table = hidden(generator, curves(generator))
+    monkeypatch.setattr("time.monotonic", count().__next__)
+    fit = rf.complete(table, time_limit=ticks, warn=False)
+    assert fit.stop_reason == "time limit"
+    assert np.isfinite(fit.filled()).all()
+    assert 0 < fit.expected_error < np.nanstd(table)
+
+
+def test_threads_share_the_folds_of_a_larger_table(generator):
+    table = hidden(generator, noisy(generator, low_rank(generator, (900, 30))), 0.4)
+    steps = []
+    one, two = rf.complete(table, threads=1), rf.complete(table, threads=2, progress=steps.append)
+    assert rms(one.filled() - two.filled()) < 0.1 * one.expected_error
+    assert (steps[-1].stage, steps[-1].step) == ("trying models", steps[-1].total)
+
+
+def test_a_table_too_small_to_test_says_so():
+    fit = rf.complete([[1.0, 2.0, 4.0], [2.0, np.nan, 3.0]])
+    assert "error bars are rough" in str(fit)
+    assert 1 < fit.predict(1, 1) < 4
