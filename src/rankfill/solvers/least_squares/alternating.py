@@ -10,6 +10,7 @@ from rankfill.core.driver import Step
 from rankfill.core.svd import orthonormal
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
+from rankfill.solvers.least_squares.drift import Drift
 
 _PATIENCE = 6
 _SLOWEST_RATE = 0.8
@@ -45,6 +46,7 @@ def sweeps(
     left: Floats | None = None
     lengths: list[float] = []
     target = goal(tolerance, 0.0)
+    drift = Drift(entries, rank, tolerance)
     while True:
         solved = entries.solve_rows(right, ridge * share * (right.T @ right))
         left = solved if left is None else left + relaxation * (solved - left)
@@ -54,6 +56,8 @@ def sweeps(
         right = right + move
         length = product_norm(move[watched], gram) / (product_norm(right[watched], gram) or 1.0)
         lengths.append(length)
+        if drift.is_all_that_is_left(left, right, lengths):
+            yield Step((left, right), 0.0)
         if not math.isfinite(length) or _is_slow(lengths):
             yield Step((left, right))
             return
