@@ -66,7 +66,7 @@ def _draw_figure_2(table: pl.DataFrame, panels: Panels) -> None:
 
 
 def _figure_3_tasks(effort: Effort) -> list[Task]:
-    sizes = effort.choose((250, 500, 1000, 2000), (100, 200))
+    sizes = effort.choose((250, 500, 1000), (100, 200))
     return [_scan(effort, size, alpha, 2 / 3) for alpha, size in product(_ALPHAS, sizes)]
 
 
@@ -94,7 +94,7 @@ def _figure_4_tasks(effort: Effort) -> list[Task]:
             noise=noise,
             size=size,
             samples=round(multiple * unit(size)),
-            **effort.repeats(10 if method == "nuclear" else 3, 1),
+            **effort.repeats(10 if method == "nuclear" else 5, 1),
         )
         for (strategy, method), alpha, noise, multiple in product(
             ways, _ALPHAS, (0.1, 0.2), multiples
