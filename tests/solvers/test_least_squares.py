@@ -5,6 +5,7 @@ import rankfill as rf
 from rankfill.core.settings import Settings
 from rankfill.experiments.planted import ill_conditioned, planted, uniform_pattern
 from rankfill.solvers.least_squares import exact_fit
+from rankfill.solvers.least_squares.projection import is_direct
 
 
 def sampled(truth, times_freedom, generator, noise=0.0):
@@ -112,3 +113,20 @@ def test_a_spare_component_does_not_hide_in_the_missing_block(generator):
     np.testing.assert_allclose(fit.filled(), truth, atol=1e-6)
     assert np.isfinite(fit.interval(9, 9)).all()
     np.testing.assert_allclose(fit.extend(table[9]), truth[9], atol=1e-3)
+
+
+def test_too_low_a_rank_converges_although_the_steps_creep():
+    generator = np.random.default_rng(3)
+    truth = generator.standard_normal((500, 20)) @ generator.standard_normal((20, 500))
+    assert solved(np.where(generator.random(truth.shape) < 0.3, truth, np.nan), rank=2).converged
+
+
+def test_direct_steps_are_kept_for_the_patterns_that_need_them(generator):
+    rows, columns = np.indices((200, 150))
+    patterns = generator.random(rows.shape) < 0.2, abs(0.75 * rows - columns) < 15
+    even, banded = (
+        rf.Observations(*np.nonzero(seen), np.ones(seen.sum()), seen.shape).entries()
+        for seen in patterns
+    )
+    assert is_direct(banded, 3)
+    assert not is_direct(even, 3)

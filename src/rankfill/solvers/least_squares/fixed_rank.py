@@ -19,7 +19,7 @@ from rankfill.solvers.least_squares import coarse
 from rankfill.solvers.least_squares.alternating import spectral_start, sweeps
 from rankfill.solvers.least_squares.annealing import Annealed, anneal, pruned
 from rankfill.solvers.least_squares.finishing import finish
-from rankfill.solvers.least_squares.projection import dense_operations, is_small
+from rankfill.solvers.least_squares.projection import dense_operations, is_direct
 from rankfill.solvers.least_squares.rescaling import Rescaled, rescalings
 
 State = TypeVar("State")
@@ -116,7 +116,7 @@ class Run:
         best = self._finish(entries, start)
         least, exact = entries.loss(*best.state), 1e-14 * entries.row_squares().sum()
         steps = min(_RESTART_STEPS, _RESTART_OPERATIONS / dense_operations(entries, start.shape[1]))
-        for _ in range(_RESTARTS if is_small(entries, start.shape[1]) else 0):
+        for _ in range(_RESTARTS if is_direct(entries, start.shape[1]) else 0):
             if least <= exact or self.iterations > steps or self._is_spent():
                 break
             outcome = self._finish(entries, self.generator.standard_normal(start.shape))

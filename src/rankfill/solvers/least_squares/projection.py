@@ -11,12 +11,15 @@ import numpy as np
 import scipy.linalg
 
 from rankfill.core.conjugate import conjugate_gradients
+from rankfill.core.freedom import used_freedom
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
 from rankfill.kernels.products import apply_blocks
 
-_DENSE_OPERATIONS = 3e8
+_CHEAP_OPERATIONS, _DENSE_OPERATIONS = 1e7, 3e8
 _DENSE_CELLS = 1e7
+_AMPLE = 3  # Entries a degree of freedom.
+_CLUSTERED = 0.5  # The pattern's second singular value over its first.
 _LEAST_DAMPING = 1e-12
 _RETRIES = 10
 
@@ -38,10 +41,25 @@ class Point:
         return cls(left, right, entries.loss(left, right), float(ridge @ sizes))
 
 
-def is_small(entries: Entries, rank: int) -> bool:
-    """Whether the Schur complement is cheap to form and factorise."""
-    cells = entries.shape[0] * entries.shape[1] ** 2
-    return cells <= _DENSE_CELLS and dense_operations(entries, rank) <= _DENSE_OPERATIONS
+def is_direct(entries: Entries, rank: int) -> bool:
+    """Whether to form and factorise the Schur complement: it is cheap, or affordable and needed."""
+    operations = dense_operations(entries, rank)
+    if operations > _DENSE_OPERATIONS or entries.shape[0] * entries.shape[1] ** 2 > _DENSE_CELLS:
+        return False
+    thin = entries.count < _AMPLE * used_freedom(entries, rank)
+    return operations <= _CHEAP_OPERATIONS or thin or _is_clustered(entries)
+
+
+def _is_clustered(entries: Entries) -> bool:
+    """Whether the pattern has bands or blocks, which slow conjugate gradients down."""
+    values = np.linalg.svd(_weights(entries), compute_uv=False)
+    return bool(values[1:].max(initial=0.0) > _CLUSTERED * values[0])
+
+
+def _weights(entries: Entries) -> Floats:
+    """Each cell's weight, which is zero where it is not observed."""
+    height, width = entries.shape
+    return entries.model_times(np.ones((height, 1)), np.ones((width, 1)), np.eye(width))
 
 
 def dense_operations(entries: Entries, rank: int) -> float:
@@ -104,7 +122,7 @@ def _iterative_move(
 
 def _dense_schur(entries: Entries, point: Point, inverses: Floats) -> Floats:
     (height, width), left, right = entries.shape, point.left, point.right
-    weights = entries.model_times(np.ones((height, 1)), np.ones((width, 1)), np.eye(width))
+    weights = _weights(entries)
     seen = weights[:, :, None] * right
     hats = (seen @ inverses @ seen.transpose(0, 2, 1)).reshape(height, -1)
     hats[:, :: width + 1] -= weights
