@@ -19,9 +19,8 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from rankfill.kernels.arrays import Integers
 from rankfill.kernels.compile import kernel
@@ -33,6 +32,7 @@ _LINGER = 400
 _PAUSES = 100
 _SPINS = 100_000
 _NAP = 1e-4
+_intrinsic: Any = extending.intrinsic  # Its type hints count the typing context as an argument.
 
 
 class Crew(threading.local):
@@ -91,7 +91,7 @@ class _Team:
             job = None  # Or its arrays would outlive the call.
 
 
-@intrinsic
+@_intrinsic
 def claim(_: Any, board: Any) -> Any:
     """In a kernel: the next part, which is past the last one when none is left."""
 
@@ -108,7 +108,7 @@ def claimed(board: Integers) -> int:
     return claim(board)
 
 
-@intrinsic
+@_intrinsic
 def _fence(_: Any, give_way: Any) -> Any:
     """Order the reads and writes around it, and maybe let another thread have this core."""
     name = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
