@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import THREADS
+from benchmarks.harness import THREADS, timed
 from benchmarks.peers import Triplets
 
 Imputer = Callable[[np.ndarray], np.ndarray]
@@ -61,6 +61,17 @@ def tuned_cmfrec(entries: Triplets) -> Predictor:
         return np.mean((fit(setting, ~held)(rows[held], columns[held]) - values[held]) ** 2)
 
     return fit(min(_CMFREC_SETTINGS, key=error), slice(None))
+
+
+def timed_cmfrec(entries: Triplets, cells: list[np.ndarray]) -> tuple[float, np.ndarray]:
+    """The seconds that tuning takes, and the estimates of these cells."""
+    import cmfrec  # noqa: F401
+
+    spread = entries.values.std()
+    seconds, predict = timed(
+        lambda: tuned_cmfrec(entries._replace(values=entries.values / spread)), 1
+    )
+    return seconds, spread * predict(*cells)
 
 
 def neighbours(table: np.ndarray) -> np.ndarray:

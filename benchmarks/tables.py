@@ -15,7 +15,7 @@ import polars as pl
 
 import rankfill as rf
 from benchmarks import imputers
-from benchmarks.harness import THREADS, hardware, show, timed
+from benchmarks.harness import THREADS, fresh_process, hardware, show, timed
 from benchmarks.peers import Triplets, installed
 
 NAMES = (
@@ -184,10 +184,10 @@ def race(name: str, entries: Triplets, use: np.ndarray) -> list:
     seconds, fit = timed(complete, 1)
     line = [name, seconds, rms(fit.predict(*cells, fallback=True) - truth)]
     if installed("cmfrec"):
-        spread = training.values.std()
-        standard = training._replace(values=training.values / spread)
-        seconds, predict = timed(lambda: imputers.tuned_cmfrec(standard), 1)
-        line += [seconds, rms(spread * predict(*cells) - truth)]
+        # In its own process: on each fit it looks through every library that is loaded.
+        with fresh_process() as call:
+            seconds, estimates = call(imputers.timed_cmfrec, training, cells)
+        line += [seconds, rms(estimates - truth)]
     return line
 
 

@@ -97,6 +97,20 @@ def test_a_sparse_table_is_blended_on_factors(generator):
     assert 0.87 < coverage(fit, table, truth) < 0.93
 
 
+def test_light_cells_spoil_neither_the_fit_nor_its_error_bars(generator):
+    truth, wrong = noisy(generator, low_rank(generator)), generator.random((60, 30)) < 0.1
+    table = hidden(generator, truth + 20 * wrong, 0.7)
+    fit = rf.complete(table, weights=np.where(wrong, 1e-6, 1))
+    assert (error := gap_error(fit.filled(), table, truth)) < 0.14
+    assert fit.expected_error == pytest.approx(error, rel=0.25)
+
+
+def test_a_table_of_very_many_lines_gets_one_model(generator, monkeypatch):
+    monkeypatch.setattr("rankfill.inference.auto.MOST_BLENDED", 3000)
+    details = rf.complete(hidden(generator, noisy(generator, low_rank(generator)))).fit.details
+    assert (details["model"], details["structure"]) == ("regularised", True)
+
+
 def test_a_given_rank_is_kept(generator):
     fit = rf.complete(hidden(generator, noisy(generator, low_rank(generator, rank=6))), rank=2)
     assert fit.rank == 2

@@ -8,10 +8,12 @@ from rankfill.inference.exact import exact_completion
 from rankfill.inference.verdict import with_verdict
 from rankfill.kernels.entries import Entries
 from rankfill.kernels.local import LocalEntries
+from rankfill.solvers import regularised
 
 OPTIONS = frozenset({"rank", "start", "weights"})
 
-MOST_BLENDED = 2_000_000
+MOST_BLENDED = 2_000_000  # Entries.
+_LINE_COST = 40  # The sampler spends as long on a row or column as on so many entries.
 
 
 def solve(entries: Entries, settings: Settings) -> Fit:
@@ -21,6 +23,8 @@ def solve(entries: Entries, settings: Settings) -> Fit:
         return fit if fit.details.get("exact") else with_verdict(fit)
     if (exact := exact_completion(entries, with_share_of_time(settings, 0.5))) is not None:
         return exact
+    if entries.count + _LINE_COST * sum(entries.shape) > MOST_BLENDED:
+        return with_verdict(regularised.solve(entries, settings))
     from rankfill.inference.blend.method import blend
 
     return blend(entries, settings)

@@ -32,7 +32,8 @@ class HeldOut:
 
     `baseline` is the prediction of row and column means. `copied` marks the entries hidden by a
     copy of a systematic gap. `exposures` are those under the fit that predicted, and `hints`
-    (cells, k) are any other features that may go with the log of the error's size.
+    (cells, k) are any other features that may go with the log of the error's size. `trust`
+    holds the entries' weights.
     """
 
     rows: Integers
@@ -43,13 +44,17 @@ class HeldOut:
     copied: Mask | None = None
     exposures: Floats | None = None
     hints: Floats | None = None
+    trust: Floats | None = None
 
     def weights(self, systematic_share: float) -> Floats:
         """Weights of mean 1 that give copied gaps the share that such gaps have in the table."""
-        if self.copied is None or self.copied.all() or not self.copied.any():
-            return np.ones(len(self.rows))
-        share, held_share = min(systematic_share, 0.9), self.copied.mean()
-        return np.where(self.copied, share / held_share, (1 - share) / (1 - held_share))
+        weights = np.ones(len(self.rows)) if self.trust is None else self.trust
+        if self.copied is not None and self.copied.any() and not self.copied.all():
+            share, held_share = min(systematic_share, 0.9), self.copied.mean()
+            weights = weights * np.where(
+                self.copied, share / held_share, (1 - share) / (1 - held_share)
+            )
+        return weights / weights.mean()
 
     def times(self, factor: float) -> "HeldOut":
         """The same cells in another unit."""

@@ -42,6 +42,7 @@ def gather(entries: LocalEntries, folds: Sequence[Fold], predicted: Floats) -> H
         predicted,
         predict_held(entries, folds, [fit_effects(fold.training) for fold in folds]),
         np.concatenate([fold.copied for fold in folds]),
+        trust=None if entries.weights is None else entries.weights[held],
     )
 
 
