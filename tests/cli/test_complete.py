@@ -64,7 +64,7 @@ def test_further_gaps_as_a_list(complete):
 def test_a_european_file_comes_back_european(complete):
     Path("e.csv").write_bytes("n;p;q\nä;2;3,0\nb;3;\n".encode("cp1252"))
     complete(f"e.csv {EXACT} --digits 3 -o out.csv")
-    assert Path("out.csv").read_bytes() == "n;p;q\nä;2;3,0\nb;3;4,5\n".encode("utf-8-sig")
+    assert Path("out.csv").read_bytes() == "n;p;q\nä;2;3,0\nb;3;4,5\n".encode("cp1252")
 
 
 def test_long_from_standard_input_comes_back_long_or_as_asked(complete, monkeypatch):

@@ -45,6 +45,8 @@ SAVED = {
     "comments": lambda text: "# made by a script\n" + text + "# the end\n",
     "separator hint": lambda text: "sep=;\n" + european(text),
     "footer": lambda text: text + "\nSource: our own\nAll of it is provisional\n",
+    "footer with commas": lambda text: text + "Note: in mg, rounded, 2020\n",
+    "database": lambda text: text.replace("\n", "\n----,---,---\n", 1) + "(3 rows)\n",
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.replace(",", "\t").encode("utf-16"),
     "UTF-16 with no mark": lambda text: text.encode("utf-16-le"),
@@ -61,7 +63,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(read, contents, text, w
     assert contents(read(SAVED[way](text))) == TABLE
 
 
-@pytest.mark.parametrize("gap", ["NA", "n/a", "NaN", "#N/A", "null", "?", "-", ".", ".."])
+@pytest.mark.parametrize("gap", ["NA", "n/a", "NaN", "#N/A", "#NV", "null", "?", "-", ".", ".."])
 def test_the_usual_spellings_of_a_gap(read, contents, gap):
     assert contents(read(WIDE.replace(",,", f",{gap},"))) == TABLE
 
@@ -94,10 +96,51 @@ def test_further_spellings_of_a_gap(read, contents):
         ("name,a,b,comment\nx,1.5,2,\ny,3,,redo\n", ["x", "y"], ["a", "b"]),
         ("name,a,b\nx,1.5,2\ny,3,\nTotal,4.5,2\n,,\n", ["x", "y"], ["a", "b"]),
         ("name,a,b,Total\nx,1.5,2,3.5\ny,3,,3\n", ["x", "y"], ["a", "b"]),
+        ("name,All,a,b\nGesamt,6.5,4.5,2\nx,3.5,1.5,2\ny,3,3,\n", ["x", "y"], ["a", "b"]),
+        ("name,a,b\nx,1.5,2\ny,3,\nSum,4.5,2\nMean,2.25,2\nSD,1.1,\n", ["x", "y"], ["a", "b"]),
+        ("# a b\n1.5 2\n3 nan\n", None, ["a", "b"]),
+        (",name,a,b\n0,x,1.5,2\n1,y,3,\n", ["x", "y"], ["a", "b"]),
+        ("| n | a | b |\n|---|--:|--:|\n| x | 1.5 | 2 |\n| y | 3 | |\n", ["x", "y"], ["a", "b"]),
+        ("n,a,b\nSource: x,1.5,2\nSource: y,3,\n", ["Source: x", "Source: y"], ["a", "b"]),
     ],
 )
 def test_labels_are_told_from_values(read, contents, text, rows, columns):
     assert contents(read(text)) == (rows, columns, [[1.5, 2], [3, None]])
+
+
+@pytest.mark.parametrize(("last", "height"), [(",6,9", 3), (",2,3", 4), ("Total,7,5", 4)])
+def test_a_last_row_is_left_out_only_if_it_adds_up(read, last, height):
+    assert read(f"n,a,b\nx,1,2\ny,2,3\nz,3,4\n{last}\n").shape == (height, 2)
+
+
+def test_row_numbers_before_the_names_are_no_values(read):
+    table = read("Nr;Probe;a;b\n1;x;1;2\n2;y;3;\n3;z;5;6\n")
+    assert (list(table.row_labels), list(table.column_labels)) == (["x", "y", "z"], ["a", "b"])
+
+
+def test_a_long_table_as_r_melts_it(read, contents):
+    table = read('"","Var1","Var2","Freq"\n"1","x","a",1\n"2","y","a",2\n"4","y","b",4\n')
+    assert contents(table) == (["x", "y"], ["a", "b"], [[1, None], [2, 4]])
+
+
+@pytest.mark.parametrize("header", ["n,c,,t,\n,1,2,1,2", "arm,c,c,t,t\nrep,1,2,1,2\nn,,,,"])
+def test_a_header_of_two_lines_is_joined(read, header):
+    table = read(f"{header}\nx,1.5,2.5,3.5,\ny,2.5,,4.5,5.5\n")
+    assert (list(table.column_labels), len(table)) == (["c / 1", "c / 2", "t / 1", "t / 2"], 6)
+
+
+def test_a_first_row_that_repeats_is_no_second_header(read):
+    assert len(read("n,c,c,t,t\nx,1,2,1,2\ny,2,,4,5\n")) == 7
+
+
+def test_a_group_named_on_its_first_row_names_them_all(read):
+    table = read("group,n,a,b\nA,p,1,\n,q,,2\nB,p,3,4\n,q,5,6\n", labels=2)
+    assert list(table.row_labels) == [("A", "p"), ("A", "q"), ("B", "p"), ("B", "q")]
+
+
+def test_what_is_no_path_is_refused():
+    with pytest.raises(rf.InputError, match="name of a file, not a list"):
+        rf.read([[1, 2]])
 
 
 def test_with_no_labels_a_blank_row_or_column_keeps_its_place(read, contents):
@@ -144,6 +187,9 @@ AMBIGUOUS = [
     ("foo,a,b,c\n" + RATINGS, "'foo' may hold labels", {"labels": ["foo"]}, 51),
     ("depth,a,b\n" + DEPTHS, "'depth' may hold labels", {"labels": 1}, 22),
     ("n,dose,t1,t2,t3\nx,5,1,2,\ny,5,1,,3\n", "--labels 2", {"labels": "n,dose"}, 7),
+    ("drug,0.1,1,10\nx,98,70,\ny,95,,12\n", "--header or --no-header", {"header": True}, 275),
+    ("drug,1,1,3,9\nx,8,7,,1\ny,9,,2,1\n", "--header or --no-header", {"header": True}, 28),
+    ("Jahr,a,b\n2001,15,25\n2002,35,\n2003,1,2200\n", "'Jahr' may hold", {"labels": 1}, 2276),
     ("5,9,7\n1.5,2.5,3.5\n4.5,,6.5\n", "--header or --no-header", {"header": True}, 18.5),
     (
         "row,column,year,value\nx,a,2000,1\nx,a,2001,2\ny,b,2000,3\ny,a,2000,3\n",
@@ -182,7 +228,9 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, text, message,
         (gzip.compress(WIDE.encode())[:-9], "cut short"),
         (b"%PDF-1.7", "a PDF"),
         (b"\xd0\xcf\x11\xe0\xa1", "save it as .xlsx"),
-        ("n,a\nМосква,1\n".encode("cp1251"), "line 2 .*--encoding"),
+        ("n,a\nŤažký,1\n".encode("cp1250"), "cannot be read as text.*--encoding"),
+        ("n a b c\nx 1 2 3\ny 3   4\n", "line 3 has 3 cells .*write NA"),
+        ("n,a,b\nx,1.5 ± 0.2,1\ny,2.5 ± 0.1,\n", "column a holds '1.5 ± 0.2'"),
         (bytes(range(256)), "cannot be read as text"),
     ],
 )

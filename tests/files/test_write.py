@@ -83,6 +83,25 @@ def test_a_label_that_looks_like_a_formula_stays_text(tmp_path):
     assert lines == [*(f"'{x}" for x in ["=name", *FORMULAS[:5]]), "-80C", "-5"]
 
 
+@pytest.mark.parametrize(("label", "encoding"), [("Łódź", "cp1250"), ("Москва", "cp1251")])
+def test_text_in_any_code_page_gets_its_own_bytes_back(tmp_path, read, label, encoding):
+    content = f"n;a;b\n{label};1,5;2\nx;3;4\n".encode(encoding)
+    table = read(content)
+    write_table(tmp_path / "t.csv", FilledTable(table.values.reshape(2, 2), table), False)
+    assert (tmp_path / "t.csv").read_bytes() == content
+    assert read(content, encoding=encoding).row_labels[0] == label
+
+
+def test_text_that_the_code_page_lacks_is_written_as_unicode(tmp_path):
+    write_records(tmp_path / "t.csv", {"note": ["≤ 5"]}, Dialect(encoding="cp1252"))
+    assert (tmp_path / "t.csv").read_bytes() == "note\n≤ 5\n".encode("utf-8-sig")
+
+
+def test_a_new_folder_is_not_taken_for_a_file(tmp_path):
+    with pytest.raises(rf.InputError, match="is a folder"):
+        check_outputs([f"{tmp_path}/results/"])
+
+
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     (path := tmp_path / "t.csv").write_text("old")
     with pytest.raises(rf.InputError, match="No space left"), replacing(path) as temporary:

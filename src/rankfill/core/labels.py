@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +31,14 @@ class Dialect(NamedTuple):
     separator: str = ","
     decimal: str = "."
     mark: bool = False
+    encoding: str = "utf-8"
+
+    def holding(self, texts: Iterable[str]) -> "Dialect":
+        """This dialect, or the same in UTF-8 if its encoding lacks a character of the texts."""
+        text = "".join(texts)
+        if text.encode(self.encoding, "replace").decode(self.encoding) == text:
+            return self
+        return self._replace(mark=True, encoding="utf-8")
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,13 +150,29 @@ def wide_labels(side: list[LabelColumn], columns: Objects | None) -> Labels:
     """Name each row by the first label column that tells all rows apart, else by several."""
     if not side:
         return Labels(None, columns)
-    sizes = [len(set(map(str, column.cells))) for column in side]
-    height = len(side[0].cells)
-    keys = [column for column, size in zip(side, sizes, strict=True) if size == height][:1]
-    keys = keys or [column for column, size in zip(side, sizes, strict=True) if size > 1] or side
-    parts = [key.cells for key in keys]
+    # Line numbers name a row only when nothing else does.
+    ranked = sorted(side, key=_numbers_lines)
+    sizes = {column.place: len(set(map(str, column.cells))) for column in side}
+    keys = [column for column in ranked if sizes[column.place] == len(column.cells)][:1]
+    keys = keys or [column for column in side if sizes[column.place] > 1] or side
+    parts = [*(_carried_down(key.cells) for key in keys[:-1]), keys[-1].cells]
     rows = parts[0] if len(parts) == 1 else as_objects(zip(*parts, strict=True))
     return Labels(rows, columns, tuple(key.title or "row" for key in keys), side=tuple(side))
+
+
+def _numbers_lines(column: LabelColumn) -> bool:
+    if column.title.casefold().endswith("id"):
+        return False
+    first = int(str(column.cells[0]) == "1")
+    return all(str(cell) == str(number) for number, cell in enumerate(column.cells, first))
+
+
+def _carried_down(cells: Objects) -> Objects:
+    """The names of groups on all their rows, if each stands on its first alone, as when merged."""
+    named = [str(cell) for cell in cells if str(cell)]
+    if any(above == below for above, below in pairwise(named)):
+        return cells
+    return as_objects(accumulate(cells, lambda above, cell: cell if str(cell) else above))
 
 
 def _index(labels: Objects | None) -> dict[Any, int]:

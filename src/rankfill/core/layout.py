@@ -84,9 +84,10 @@ def find_labels(sample: Sample) -> Wide:
             text.append(place)
             continue
         full = sample.counts[place] == len(sample.numbers)
+        numbering = leading and place + 1 in text and sample.counts_lines(place)
         if named_as_ids[place] and (sample.whole[place] or titles.is_time(name)):
             (ids if leading or titles.is_index(name) else doubtful).append(place)
-        elif place == 0 and full and not sample.indexed and _heads_the_rows(sample):
+        elif numbering or (place == 0 and full and not sample.indexed and _heads_the_rows(sample)):
             ids.append(place)
         elif leading and any(sign(sample, place) for sign in _SIGNS_OF_LABELS):
             doubtful.append(place)
@@ -153,6 +154,8 @@ def _counts_the_rows(sample: Sample, place: int) -> bool:
     column = sample.numbers[:, place]
     if sample.indexed or sample.family[place] or not sample.is_key(place) or len(column) < 3:
         return False
+    if sample.counts_lines(place) and 1800 <= column[0] <= 2200:
+        return True  # Years, under a title in any language.
     steps = np.diff(column)
     others = sample.counts[place + 1 :] > 0
     if len(np.unique(column)) < len(column) or not others.any():

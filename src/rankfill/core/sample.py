@@ -15,10 +15,11 @@ from rankfill.kernels.arrays import Floats, Mask
 SAMPLE_LINES = 5000
 # The usual spellings of a missing value, in lower case.
 MISSING = frozenset(
-    re.split(" ", r" na n/a #n/a #na <na> n.a. nan -nan null none missing \n ? - -- – — . .. ... :")
+    re.split(" ", r" na n/a <na> n.a. nan -nan null none missing \n ? - -- --- – — . .. ... :")
+    + re.split(" ", "#n/a #na #nv #n/d #n/b #н/д")  # Excel's, in several languages.
 )
 _NUMBER = re.compile(r"[\d.]+")
-_QUANTITY = re.compile(r"\W{0,2}\s?\d[\d.,'\s]*\D{0,5}")
+_QUANTITY = re.compile(r"\W{0,2}\s?\d[\d.,'\s]*(±[\d.,\s]+)?\D{0,5}")
 
 
 @dataclass(frozen=True)
@@ -69,14 +70,23 @@ class Sample:
         for place, worded in enumerate(np.count_nonzero(self.words, axis=0).tolist()):
             if place in self.coded or (worded and self._is_text(place, leading)):
                 found.append(place)
-            elif worded or self.counts[place]:
+            elif (worded or self.counts[place]) and not self._is_index(place):
                 leading = False
         return found
+
+    def counts_lines(self, place: int) -> bool:
+        """Whether a column rises by one from each line to the next."""
+        column = self.numbers[:, place]
+        return self.is_key(place) and len(column) > 2 and bool((np.diff(column) == 1).all())
 
     def is_key(self, place: int) -> bool:
         """Whether a column of numbers could name cells: whole, not negative, and never blank."""
         full = self.whole[place] and self.counts[place] == len(self.numbers)
         return bool(full and not self.fractional[place] and self.numbers[:, place].min() >= 0)
+
+    def _is_index(self, place: int) -> bool:
+        """Whether a column is like the line numbers that R and pandas put before all others."""
+        return self.counts_lines(place) or (place == 0 and not self.names[0] and any(self.names))
 
     def _is_text(self, place: int, leading: bool) -> bool:
         words, numbers = self.words[:, place], self.counts[place]

@@ -49,9 +49,9 @@ def check_outputs(
     named = (Path("/dev/stdin" if path == "-" else path) for path in inputs if path is not None)
     sources = [path for path in map(Path.expanduser, named) if path.exists()]
     taken: set[Path] = set()
-    for path in (Path(path) for path in outputs if path is not None and not is_stdout(path)):
-        if path.is_dir():
-            raise InputError(f"{path} is a folder; give the name of a file")
+    for name in (os.fspath(path) for path in outputs if path is not None and not is_stdout(path)):
+        if (path := Path(name)).is_dir() or name.endswith(os.sep):
+            raise InputError(f"{name} is a folder; give the name of a file")
         if path.exists() and not path.is_file():
             continue
         target = Path(os.path.realpath(path))

@@ -15,9 +15,10 @@ from rankfill.files.options import ReadOptions
 Line = tuple[int, list[str]]  # Its number in the file, counted from 1, and its cells.
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-# A table has too few words to tell code pages apart, so any other must be named.
-_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"
-_NOT_WESTERN = re.compile(rb"[\xa1-\xff]{4}|[\x81-\x83\x88-\x90\x98]\S[\x81-\x9f]")
+# A table has too few words to tell code pages apart, so this one stands for them all. Text is
+# written back in it, which gives any other code page its own bytes again.
+CODE_PAGE = "cp1252"
+_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", CODE_PAGE
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d.,'\xa0\u202f]*|[.,]\d+)([eE][-+]?\d+)?\s*")
 
 
@@ -64,12 +65,6 @@ def _find_encoding(content: bytes) -> str:
     import chardet
 
     found = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
-    if found["encoding"] == "Windows-1252" and (word := _NOT_WESTERN.search(content)):
-        line = content.count(b"\n", 0, word.start()) + 1
-        raise InputError(
-            f"line {line} is in neither Unicode nor a Western encoding; save the file as UTF-8, or "
-            "name its --encoding, such as cp1251 (Cyrillic), cp932 (Japanese) or gbk (Chinese)"
-        )
     return found["encoding"] or "utf-8"
 
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from rankfill.core.errors import InputError
 from rankfill.core.labels import Dialect
-from rankfill.files.delimited import SEPARATORS, Delimited, Line, open_delimited
+from rankfill.files.delimited import CODE_PAGE, SEPARATORS, Delimited, Line, open_delimited
 from rankfill.files.formulas import unescaped
 from rankfill.files.options import ReadOptions
 from rankfill.files.source import Source, check_cells
@@ -44,6 +44,8 @@ class Grid:
         """How to write text for whoever saved this file."""
         if self.separator is None:
             return Dialect()
+        if self.encoding == CODE_PAGE:
+            return Dialect(self.separator, decimal, encoding=CODE_PAGE)
         return Dialect(self.separator, decimal, self.encoding != "utf-8")
 
     def row(self, row: int) -> list[str]:
@@ -99,6 +101,7 @@ def text_grid(text: Delimited, limit: int | None = None) -> Grid:
     grid = _assemble(islice(text.lines(), limit))
     note = f"text with {SEPARATORS.get(text.separator, repr(text.separator))} between the cells"
     note += "" if text.encoding.startswith("utf-8") else f", decoded as {text.encoding}"
+    note += " (for another code page, give --encoding)" * (text.encoding == CODE_PAGE)
     return replace(
         grid,
         cells=unescaped(grid.cells),

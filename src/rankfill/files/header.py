@@ -1,11 +1,13 @@
 """Where a table starts, and whether its first line names the columns."""
 
 import re
+from itertools import accumulate
 
 import numpy as np
 
 from rankfill.core import titles
 from rankfill.core.errors import InputError
+from rankfill.core.labels import label_text
 from rankfill.core.sample import tamed
 from rankfill.files.grid import Grid
 from rankfill.files.numbers import loose_numbers
@@ -44,6 +46,35 @@ def find_start(top: Grid, options: ReadOptions) -> tuple[int, bool]:
             "values; say which with --header or --no-header"
         )
     return start, verdict
+
+
+def joined_header(top: Grid, row: int, options: ReadOptions) -> list[str] | None:
+    """The names that a row of groups and the next one, which repeats in each group, give together.
+
+    Merged cells leave blanks in the upper row, and pandas repeats its names.
+    """
+    if not 0 <= row < len(top) - 2 or top.lines[row + 1] > top.lines[row] + 1:
+        return None
+    upper, lower = top.row(row), top.row(row + 1)
+    if len(set(lower)) == len(lower) or len({*upper, ""}) > len(upper):
+        return None
+    words = grid_numbers(top.between(row), options)[1]
+    side = np.flatnonzero(words[2:].any(axis=0) | ~top.between(row).filled().any(axis=0))
+    places = sorted(set(range(top.width)) - set(side.tolist()))
+    groups = list(accumulate((upper[k] for k in places), lambda last, name: name or last))
+    members = [lower[k] for k in places]
+    pairs = list(zip(groups, members, strict=True))
+    if not all(groups + members) or not len(set(members)) < len(set(pairs)) == len(pairs):
+        return None
+    # A row of values has a label. In pandas' files the levels' names are followed by the index's.
+    labelled = any(lower[k] for k in side) and top.filled()[row + 2, places].any()
+    worded = words[1, places].all()
+    if len(set(groups)) == len(groups) or not (worded or (len(side) and not labelled)):
+        return None
+    names = [below or above for above, below in zip(upper, lower, strict=True)]
+    for place, pair in zip(places, pairs, strict=True):
+        names[place] = label_text(pair)
+    return names
 
 
 def _skip_titles(
@@ -97,8 +128,11 @@ def _is_header(cells: list[str], numbers: Floats, words: Mask) -> bool | None:
     unlabelled = not cells[corner] and (words[1:, corner].any() or known[1:, corner].all())
     if unlabelled and words[1:, corner].any():
         return True
+    # Doses, times or wavelengths, perhaps repeated, are seldom in order by chance.
+    graded = len(np.unique(head)) > 2 and bool((steps >= 0).all() or (steps <= 0).all())
+    graded &= bool(words[0, corner])
     if not distinct:
-        return None if named else False
+        return None if named or graded else False
     if named or (titled and (whole or ordered)) or not len(below):
         return bool(named or len(numbers) > 1)
     years = whole and head.min() >= 1800 and head.max() <= 2200
@@ -115,7 +149,7 @@ def _is_header(cells: list[str], numbers: Floats, words: Mask) -> bool | None:
         order, roundness = _stands_out(numbers[:, valued])
         if (even and apart and len(below) >= 30) or (order and (even or roundness)):
             return True
-    if titled or (unlike and len(head) > 2) or (apart and whole and len(below) >= 30):
+    if titled or graded or (unlike and len(head) > 2) or (apart and whole and len(below) >= 30):
         return None
     labelled = not known[0, corner]
     if ordered and even and (steps[0] == 1 or not whole) and len(head) >= (3 if labelled else 5):

@@ -35,7 +35,7 @@ class Numbers(NamedTuple):
                 f"or give --decimal {_OTHER[self.decimal]}"
             )
         if is_quantity(text):
-            return "which is no plain number; write it like -2.5, with no unit, or use --missing"
+            return "which is no plain number; write it like -2.5, with no unit or number format"
         return "which is not a number; correct it, or give it as --missing if it marks a gap"
 
 

@@ -1,6 +1,5 @@
 """A wide table of text cells as Observations."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,11 +11,11 @@ from rankfill.core.labels import LabelColumn, Labels, as_objects, wide_labels
 from rankfill.core.observations import Observations
 from rankfill.core.tabulate import tabulate
 from rankfill.files.choice import choose_labels, labels_note
+from rankfill.files.grid import Grid
 from rankfill.files.numbers import read_numbers
 from rankfill.files.table import Table
-from rankfill.kernels.arrays import Floats
-
-_TOTAL = re.compile(r"(grand |row |column )?(totals?|sum|summe|gesamt|all|mean|average):?", re.I)
+from rankfill.files.totals import find_totals
+from rankfill.kernels.arrays import Floats, Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +38,8 @@ def read_wide(table: Table) -> Observations:
         raise InputError(
             "no column holds numbers; if the cells are not told apart rightly, give --separator"
         )
-    body, notes = table.body, []
+    body = table.body
+    _check_spaced(body)
     block = body.keeping(columns=places)
     numbers = read_numbers(block.cells, table.options, body.separator)
     for at in numbers.bad[:1].tolist():
@@ -50,21 +50,12 @@ def read_wide(table: Table) -> Observations:
             + _other_causes(table, len(numbers.bad), row, place, places)
         )
     values = numbers.values.reshape(-1, block.width)
-    rows, columns = np.ones(len(body), bool), np.ones(len(places), bool)
-    if label_places:  # Without labels, a row is known by its place alone.
-        rows[:] = body.keeping(columns=label_places).filled().any(axis=1)
-        rows |= ~np.isnan(values).all(axis=1)
-        last = len(rows) - 1 - int(rows[::-1].argmax())
-        if any(_is_total(body.row(last)[k], values[: last + 1]) for k in label_places):
-            rows[last] = False
-            notes.append(f"the totals on line {body.lines[last]} left out")
-    if _is_total(table.names[places[-1]], values[rows].T):
-        columns[-1] = False
-        notes.append(f"the totals in column {table.names[places[-1]]} left out")
-    body, dropped = body.keeping(rows), None if columns[-1] else places.pop()
+    rows, columns, notes = _kept(table, values, label_places, places)
+    body, dropped = body.keeping(rows), np.compress(~columns, places)
+    places = np.compress(columns, places).tolist()
     side = [
         LabelColumn(
-            place - (dropped is not None and place > dropped),
+            place - int((dropped < place).sum()),
             table.names[place],
             as_objects(body.column(place).to_list()),
         )
@@ -81,25 +72,43 @@ def read_wide(table: Table) -> Observations:
     return from_dense(values, labels).presented(form, notes)
 
 
+def _check_spaced(body: Grid) -> None:
+    """Refuse a short line where spaces separate, since nothing shows which cell it lacks."""
+    if body.separator == " ":
+        sizes = body.filled().sum(axis=1)
+        for row in np.flatnonzero((sizes > 1) & (sizes < sizes.max()))[:1]:
+            raise InputError(
+                f"line {body.lines[row]} has {sizes[row]} cells and others have {sizes.max()}; "
+                "spaces do not show which are missing, so write NA in each gap"
+            )
+
+
+def _kept(
+    table: Table, values: Floats, label_places: list[int], places: list[int]
+) -> tuple[Mask, Mask, list[str]]:
+    """The rows and columns of values that are neither blank lines nor totals, and notes on it."""
+    rows, columns = np.ones(len(values), bool), np.ones(len(places), bool)
+    notes = []
+    if label_places:  # Without labels, a row is known by its place alone.
+        side = table.body.keeping(columns=label_places)
+        rows = side.filled().any(axis=1) | ~np.isnan(values).all(axis=1)
+        side, values = side.keeping(rows), values[rows]
+        totals = find_totals(values, lambda row: next(filter(None, side.row(row)), ""))
+        notes += [f"the totals on line {line} left out" for line in side.lines[totals]]
+        rows[rows.copy()], values = ~totals, values[~totals]
+    if table.has_header:
+        columns = ~find_totals(values.T, lambda k: table.names[places[k]])
+        dropped = np.compress(~columns, places).tolist()
+        notes += [f"the totals in column {table.title(place)} left out" for place in dropped]
+    return rows, columns, notes
+
+
 def _other_causes(table: Table, count: int, row: int, place: int, places: list[int]) -> str:
     words = table.sample.words
     worded = words[:, places].sum(axis=1)
     if table.has_header and row == 0 and worded[0] > 1 + worded[1:].max(initial=0):
         return f"; if line {table.body.lines[0]} holds units or a second header, remove it"
-    labelling = place == places[0] or words[:, place].sum() >= table.sample.counts[place]
+    worded = words[:, place].sum()
+    labelling = worded and (place == places[0] or worded >= table.sample.counts[place])
     advice = "; if the column holds labels, name it in --labels" * bool(labelling)
     return advice + f" ({count - 1:,} more cannot be read)" * (count > 1)
-
-
-def _is_total(label: str, values: Floats) -> bool:
-    """Whether the last row is named as a total, and is the sum or the mean of those above."""
-    if len(values) < 3 or not _TOTAL.fullmatch(label) or not np.isfinite(values[-1]).any():
-        return False
-    given = np.isfinite(values[-1])
-    above, last = (
-        np.where(np.isfinite(values[:-1]), values[:-1], np.nan)[:, given],
-        values[-1, given],
-    )
-    sums, counts = np.nansum(above, axis=0), np.count_nonzero(~np.isnan(above), axis=0)
-    totals = sums, sums / np.maximum(counts, 1)
-    return any(np.isclose(last, total, rtol=0.01).mean() >= 0.8 for total in totals)

@@ -1,7 +1,6 @@
 """Writing columns as CSV, TSV, Parquet or .xlsx, atomically, with text staying text."""
 
 import gzip
-import io
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
@@ -48,7 +47,8 @@ def write_records(
 ) -> None:
     """Named columns of equal length, to a file or else standard output. None and NaN are blank."""
     block = Block([as_series(values) for values in columns.values()])
-    write_sheets(path, [Sheet(list(columns), [block])], dialect or Dialect())
+    texts = (column.str.join().item() for column in block.columns if column.dtype == pl.String)
+    write_sheets(path, [Sheet(list(columns), [block])], (dialect or Dialect()).holding(texts))
 
 
 def write_sheets(path: PathLike | None, sheets: Sequence[Sheet], dialect: Dialect) -> None:
@@ -71,7 +71,9 @@ def _dialect_for(path: PathLike | None, wanted: Dialect) -> Dialect:
         separator = "\t"
     elif (kind == "csv" and separator != ";") or separator == " " or not separator.isascii():
         separator = ";" if wanted.decimal == "," and separator != "," else ","
-    return Dialect(separator, wanted.decimal, wanted.mark and not is_stdout(path))
+    if is_stdout(path):  # Terminals and pipes expect plain UTF-8.
+        return Dialect(separator, wanted.decimal)
+    return wanted._replace(separator=separator)
 
 
 @contextmanager
@@ -97,14 +99,12 @@ def _write_text(file: BinaryIO, sheet: Sheet, dialect: Dialect) -> None:
     def write(columns: Iterable[pl.Series]) -> None:
         frame = pl.DataFrame([column.alias(str(k)) for k, column in enumerate(columns)])
         for piece in frame.iter_slices(max(1, 4_000_000 // frame.width)):
-            text = io.BytesIO()
-            piece.write_csv(
-                text,
+            text = piece.write_csv(
                 include_header=False,
                 separator=dialect.separator,
                 decimal_comma=dialect.decimal == ",",
             )
-            file.write(text.getbuffer())
+            file.write(text.encode(dialect.encoding))
 
     def safe(column: pl.Series) -> pl.Series:
         return escaped(column).replace("", None) if column.dtype == pl.String else column
