@@ -96,6 +96,27 @@ def test_sheets_are_written_as_the_table_was(start, tmp_path):
     assert ";a;x;1,5;measured;" in (tmp_path / "raw.csv").read_text()
 
 
+def test_a_label_that_the_code_page_lacks_can_be_added(start, tmp_path):
+    (tmp_path / "table.csv").write_bytes("n,x,y\nä,1,\nb,2,3\n".encode("cp1252"))
+    campaign = start(rf.read(tmp_path / "table.csv"))
+    campaign.add(rows=["α"])
+    assert campaign.outline.labels.dialect.encoding == "utf-8"
+
+
+def test_a_sheet_tells_repeated_labels_apart(start, tmp_path):
+    (tmp_path / "table.csv").write_text("n,a,a\nx,1,\ny,,2\n")
+    campaign = start(rf.read(tmp_path / "table.csv"))
+    _, lines = ask_lines(campaign, 2)
+    tell_lines(campaign, [x | {"value": {"a": 3, "a (2)": 4}[x["column"]]} for x in lines])
+    assert stored(campaign) == {(0, 0): 1, (0, 1): 4, (1, 0): 3, (1, 1): 2}
+
+
+def test_a_sheet_that_cannot_be_read_is_not_written_over(campaign, tmp_path):
+    (path := tmp_path / "sheet.csv").write_text("id,row,column,value\nr1c1,x,a,1,5\n")
+    with pytest.raises(rf.InputError, match=r"may be a sheet with results.*line 2 has 5 cells"):
+        campaign.write_history(path)
+
+
 def test_a_workbook_goes_out_and_comes_back(campaign, tmp_path):
     batch, path = campaign.ask(TRUTH.size), tmp_path / "sheet.xlsx"
     campaign.write_sheet(path)

@@ -110,6 +110,11 @@ class Campaign:
         from rankfill.files.source import source_name
 
         lines = read_sheet(path, self.outline.labels, ReadOptions(**reading))
+        if lines is None:
+            raise InputError(
+                f"{source_name(path)} is not a sheet: it needs a column named value, beside id or "
+                "beside row and column"
+            )
         with studying(self.path, write=True, source=Path(path).name) as study:
             try:
                 return take_sheet(study, lines, repeat)

@@ -54,6 +54,7 @@ def _with_labels(labels: Labels, axis: int, new: Any) -> tuple[int, Labels]:
         new = [new]
     titles = (labels.row_titles, labels.column_titles)[axis]
     added = _checked_labels(old, new, name, titles)
+    labels = replace(labels, dialect=labels.dialect.holding(map(label_text, added)))
     if axis == 1:
         return len(added), replace(labels, columns=as_objects([*old, *added]))
     parts = dict(zip(titles, split_labels(added, len(titles)), strict=True))

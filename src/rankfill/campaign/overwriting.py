@@ -41,7 +41,14 @@ def _sheet_at(path: Path) -> list[Line] | None:
     """A file's lines if it is a sheet. A long table, which has no ids, is none."""
     try:
         lines = read_sheet(path, Labels(), ReadOptions())
-    except InputError:
+    except InputError as error:
+        if {".csv", ".tsv", ".xlsx"}.isdisjoint(suffix.lower() for suffix in path.suffixes):
+            return None
+        raise InputError(
+            f"{path} may be a sheet with results that are not in the study; choose another name, "
+            f"or remove it ({error})"
+        ) from None
+    if lines is None:
         return None
     has_ids = any(STUDY_ID.fullmatch(x.id) or SUGGESTED_ID.fullmatch(x.id) for x in lines)
     return lines if has_ids or not lines else None

@@ -11,14 +11,14 @@ import numpy as np
 
 from rankfill.campaign.ledger import Event, Measurement, State
 from rankfill.campaign.setup import Setup
-from rankfill.core.errors import InputError
-from rankfill.core.labels import Labels, label_text
+from rankfill.core.labels import Labels, Objects, label_text
 from rankfill.core.observations import Observations
+from rankfill.core.tabulate import distinct_names
 from rankfill.files.atomic import PathLike
 from rankfill.files.grid import source_grid
 from rankfill.files.options import ReadOptions
 from rankfill.files.records import Records, find_records
-from rankfill.files.source import naming, open_source, source_name
+from rankfill.files.source import naming, open_source
 from rankfill.files.write import write_records
 from rankfill.kernels.arrays import Integers
 
@@ -97,16 +97,24 @@ def _blank_sheet(
 ) -> dict[str, Any]:
     return {
         "id": ids,
-        "row": [table.row_name(row) for row, _ in cells],
-        "column": [table.column_name(column) for _, column in cells],
+        "row": _names(table.row_labels, [row for row, _ in cells]),
+        "column": _names(table.column_labels, [column for _, column in cells]),
         "value": np.full(len(ids), np.nan),
         "status": [""] * len(ids),
         "note": [""] * len(ids),
     }
 
 
-def read_sheet(path: PathLike, labels: Labels, options: ReadOptions) -> list[Line]:
-    """The lines of a sheet in any format, in any order, and with any further columns.
+def _names(labels: Objects | None, positions: list[int]) -> list[str]:
+    """Repeated labels are numbered, so that whoever measures can tell which is meant."""
+    if labels is None:
+        return list(map(str, positions))
+    names = distinct_names(map(label_text, labels))
+    return [names[position] for position in positions]
+
+
+def read_sheet(path: PathLike, labels: Labels, options: ReadOptions) -> list[Line] | None:
+    """The lines of a sheet in any format and order, with any further columns; None if it is none.
 
     The table's own titles may stand for row, column and value, as they do in a long table.
     """
@@ -118,10 +126,7 @@ def read_sheet(path: PathLike, labels: Labels, options: ReadOptions) -> list[Lin
             records = find_records(grid, required, ["id", "status", "note"], options)
             if records is not None:
                 return _lines(records, rows, columns, value)
-    raise InputError(
-        f"{source_name(path)} is not a sheet: it needs a column named value, beside id or beside "
-        "row and column"
-    )
+    return None
 
 
 def _lines(records: Records, rows: Sequence[str], columns: Sequence[str], title: str) -> list[Line]:
