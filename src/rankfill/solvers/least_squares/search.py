@@ -15,11 +15,13 @@ from rankfill.kernels.entries import Entries
 from rankfill.solvers.least_squares import annealing
 from rankfill.solvers.least_squares.alternating import sweeps
 from rankfill.solvers.least_squares.annealing import Annealed
+from rankfill.solvers.least_squares.leap import invites_leap, leap
 from rankfill.solvers.least_squares.rescaling import Rescaled, rescalings
 
 _FIRST_WIDTH = 8
 _PATIENCE = 8
 _STEADY = 5
+_LEAPS = 2
 _PLUNGE = 2.0
 # Real tables gain components without end. Past half the shorter side, within these bounds, only
 # a flat spectrum is followed.
@@ -62,12 +64,14 @@ def best_rank(entries: Entries, found: Found, seed: int) -> int:
 
 def find_rank(entries: Entries, settings: Settings, generator: np.random.Generator) -> Found:
     """The rank at which the residual vanishes, or else the components that stand above noise."""
-    steps = _search(next(rescalings(entries, generator)), generator)
     settings = replace(settings, max_iterations=None)
+    steps = _search(next(rescalings(entries, generator)), settings, generator)
     return iterate(steps, settings, stage="finding the rank", tolerance=0, limit=300).state
 
 
-def _search(rescaled: Rescaled, generator: np.random.Generator) -> Iterator[Step[Found]]:
+def _search(
+    rescaled: Rescaled, settings: Settings, generator: np.random.Generator
+) -> Iterator[Step[Found]]:
     entries = rescaled.entries
     most = max(testable_rank(entries, MAX_RANK), 1)
     thorough = most <= _FIRST_WIDTH and entries.count < _FEW_ENTRIES
@@ -75,8 +79,12 @@ def _search(rescaled: Rescaled, generator: np.random.Generator) -> Iterator[Step
     fit = annealing.begin(entries, min(_FIRST_WIDTH, most), generator)
     best, best_score, waited = Found(1, fit, rescaled), math.inf, 0
     ranks: list[int] = []
+    leapt: set[int] = set()
     while True:
         fit = annealing.cooled(entries, fit)
+        if len(leapt) < _LEAPS and fit.active not in leapt and invites_leap(entries, fit):
+            leapt.add(fit.active)
+            fit = leap(entries, fit, settings)
         fit = annealing.pruned(entries, fit) if fit.exact else fit
         rank, values = max(fit.active, 1), fit.svd.values
         ranks.append(rank)
