@@ -111,6 +111,13 @@ def test_a_table_of_very_many_lines_gets_one_model(generator, monkeypatch):
     assert (details["model"], details["structure"]) == ("regularised", True)
 
 
+def test_one_mistyped_cell_harms_few_others(generator):
+    truth = noisy(generator, low_rank(generator, (70, 30)))
+    table = hidden(generator, truth, 0.85)
+    table[3, 3] = 1000
+    assert np.quantile(np.abs(rf.complete(table).filled() - truth)[np.isnan(table)], 0.9) < 0.3
+
+
 def test_a_given_rank_is_kept(generator):
     fit = rf.complete(hidden(generator, noisy(generator, low_rank(generator, rank=6))), rank=2)
     assert fit.rank == 2

@@ -11,13 +11,14 @@ from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.entries import Entries
 from rankfill.kernels.products import predict
 from rankfill.validation.exposure import Exposure
-from rankfill.validation.gaps import missing_cells
+from rankfill.validation.gaps import missing_cells, missing_count
 from rankfill.validation.spread import (
     bend,
     carried_error,
     error_quantiles,
     line_spreads,
     regress_spread,
+    without_rarest,
 )
 
 _MOST_CELLS = 60_000
@@ -159,12 +160,12 @@ def calibrate(
     rows, columns = missing_cells(entries, generator)
     if len(rows):
         exposure = Exposure(left / unit, right, entries, uncertainty.noise)
-        error = carried_error(
-            sizes, scales, weights, cell_scales(uncertainty, exposure, rows, columns)
-        )
-        if not use.all():  # Copies of the gaps speak for them directly, and about as well.
-            error = np.sqrt(error * uncertainty.expected_error)
-        uncertainty = replace(uncertainty, expected_error=float(error))
+        others = cell_scales(uncertainty, exposure, rows, columns)
+        sizes = without_rarest(sizes, missing_count(entries))
+        # For systematic gaps, their copies are about as good a guide.
+        direct = 0.0 if use.all() else systematic_share / 2
+        error = carried_error(sizes, scales, weights, others) ** (1 - direct)
+        uncertainty = replace(uncertainty, expected_error=error * _rms(sizes, weights) ** direct)
     return uncertainty.times(unit)
 
 

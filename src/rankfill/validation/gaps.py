@@ -72,6 +72,14 @@ def find_gaps(entries: LocalEntries, generator: np.random.Generator) -> Gaps:
     return Gaps(left, right, rows[chosen], columns[chosen], chosen.sum() / max(len(rows), 1), low)
 
 
+def missing_count(entries: Entries) -> int:
+    """The number of missing cells outside empty rows and columns."""
+    height, width = (
+        int(np.count_nonzero(side)) for side in (entries.row_counts, entries.column_counts)
+    )
+    return height * width - entries.count
+
+
 def missing_cells(entries: Entries, generator: np.random.Generator) -> tuple[Integers, Integers]:
     """A uniform sample of the missing cells outside empty rows and columns; all, if few."""
     live_rows, live_columns = map(np.flatnonzero, (entries.row_counts, entries.column_counts))

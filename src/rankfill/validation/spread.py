@@ -67,6 +67,12 @@ def carried_error(errors: Floats, scales: Floats, weights: Floats, others: Float
     return float(np.sqrt(np.mean(ratios[edges.searchsorted(others)] * others**2)))
 
 
+def without_rarest(sizes: Floats, count: int) -> Floats:
+    """The sizes, with those cut down that `count` more cells are likelier than not to lack."""
+    rare = min(int(np.log(2) * len(sizes) / max(count, 1)), len(sizes) // 400)
+    return sizes.clip(max=np.partition(sizes, -rare - 1)[-rare - 1])
+
+
 def _top(count: int) -> float:
     """The highest quantile of so many scales that has a few cells above it."""
     return max(0.9, 1 - 5 / count)
