@@ -78,7 +78,7 @@ def costs(client: Any, folder: Path, size: int, workers: int) -> list[list[Any]]
     held, peak = np.median(sweeping[1:], axis=0)
     table_bytes = 4 * size * padded(RANK, np.float32)
     return [
-        ["traffic, loading", 24 * count * (1 - 1 / workers), shuffled],
+        ["traffic, loading (at least)", 24 * count * (1 - 1 / workers), shuffled],
         ["traffic, one sweep", (workers + 1) * 2 * factor, statistics.median(np.diff(traffic))],
         ["a worker, peak while loading", 70 * count / workers, loading[1]],
         ["a worker, between sweeps", 16 * count / workers, held],

@@ -3,7 +3,7 @@
 480,189 by 17,770, 100 million draws of a planted rank-10 matrix plus unit noise, scored on a
 million more. Our time runs from the unsorted triplets and includes stopping by ourselves. A peer
 starts from its own sparse matrix, and is told the fewest iterations that bring its error within
-1% of ours. The whole run takes about ten minutes and 9 GB; `--share 0.02` takes one.
+1% of ours. The whole run takes some twenty minutes, or six with `--iterations 4 3`.
 """
 
 import argparse
@@ -32,7 +32,8 @@ def from_arrays(folder: Path, shape: tuple[int, int], repeats: int, **options: A
     rows, columns, values = (np.load(folder / f"{name}.npy") for name in NAMES)
 
     def call() -> tuple[np.ndarray, np.ndarray]:
-        fit = rf.complete(rf.Observations(rows, columns, values, shape), threads=THREADS, **options)
+        table = rf.Observations(rows, columns, values, shape)
+        fit = rf.complete(table, threads=THREADS, warn=False, **options)
         return fit.left, fit.right
 
     warm_up(options)
