@@ -60,8 +60,9 @@ def test_the_unit_does_not_matter(unit, shift, generator):
 def test_every_line_is_served_whatever_its_scale(units, flip, generator):
     truth = noisy(generator, low_rank(generator, (80, 16), 2)) * units
     table = hidden(generator, truth, 0.7)
-    filled = rf.complete(table.T).filled().T if flip else rf.complete(table).filled()
-    errors = np.where(np.isnan(table), (filled - truth) / units, np.nan)
+    fit, cells = rf.complete(table.T if flip else table), np.indices(table.shape)[:: 1 - 2 * flip]
+    assert np.median(np.ptp(fit.interval(*cells), axis=0) / units, axis=0).max() < 1
+    errors = np.where(np.isnan(table), (fit.predict(*cells) - truth) / units, np.nan)
     assert np.sqrt(np.nanmean(errors**2, axis=0)).max() < 0.25
 
 

@@ -5,8 +5,9 @@ from scipy.stats import expon
 from rankfill.core.fit import Fit, StopReason
 from rankfill.core.uncertainty import NORMAL_SCORES
 from rankfill.inference.intervals import ErrorBars
-from rankfill.validation.calibration import HeldOut, calibrate
+from rankfill.validation.calibration import calibrate
 from rankfill.validation.exposure import Exposure
+from rankfill.validation.held import HeldOut
 from rankfill.validation.spread import carried_error, error_quantiles, regress_spread
 from tests.tables import entries_of, hidden, rms
 

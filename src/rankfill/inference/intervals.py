@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
+from rankfill.core.convergence import Factors
 from rankfill.core.errors import InputError
 from rankfill.core.fit import Fit
 from rankfill.core.settings import Settings
@@ -17,7 +18,7 @@ from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.products import predict
 from rankfill.validation.calibration import cell_scales
 from rankfill.validation.exposure import Exposure
-from rankfill.validation.trials import Factors, fit_folds, plan_folds, trial_uncertainty
+from rankfill.validation.trials import fit_folds, plan_folds, trial_uncertainty
 
 
 @dataclass(frozen=True)

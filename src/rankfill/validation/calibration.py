@@ -1,17 +1,18 @@
 """From held-out predictions to an error bar for every cell."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit
 
 from rankfill.core.uncertainty import STRAIGHT, Uncertainty
-from rankfill.kernels.arrays import Floats, Integers, Mask
+from rankfill.kernels.arrays import Floats, Integers
 from rankfill.kernels.entries import Entries
 from rankfill.kernels.products import predict
 from rankfill.validation.exposure import Exposure
 from rankfill.validation.gaps import missing_cells, missing_count
+from rankfill.validation.held import HeldOut
 from rankfill.validation.spread import (
     bend,
     carried_error,
@@ -25,50 +26,6 @@ _MOST_CELLS = 60_000
 _KEPT_CELLS = 2000
 # Below this share of the values' size, an error is rounding.
 LEAST_NOISE = 1e-6
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """Entries, and what a fit that had not seen them predicted.
-
-    `baseline` is the prediction of row and column means. `copied` marks the entries hidden by a
-    copy of a systematic gap. `exposures` are those under the fit that predicted, and `hints`
-    (cells, k) are any other features that may go with the log of the error's size. `trust`
-    holds the entries' weights.
-    """
-
-    rows: Integers
-    columns: Integers
-    actual: Floats
-    predicted: Floats
-    baseline: Floats
-    copied: Mask | None = None
-    exposures: Floats | None = None
-    hints: Floats | None = None
-    trust: Floats | None = None
-
-    def weights(self, systematic_share: float) -> Floats:
-        """Weights of mean 1 that give copied gaps the share that such gaps have in the table."""
-        weights = np.ones(len(self.rows)) if self.trust is None else self.trust
-        if self.copied is not None and self.copied.any() and not self.copied.all():
-            share, held_share = min(systematic_share, 0.9), self.copied.mean()
-            weights = weights * np.where(
-                self.copied, share / held_share, (1 - share) / (1 - held_share)
-            )
-        return weights / weights.mean()
-
-    def times(self, factor: float) -> "HeldOut":
-        """The same cells in another unit."""
-        values = self.actual, self.predicted, self.baseline
-        actual, predicted, baseline = (np.float64(factor) * part for part in values)
-        return replace(self, actual=actual, predicted=predicted, baseline=baseline)
-
-    def thinned(self, count: int, generator: np.random.Generator) -> "HeldOut":
-        """At most `count` of the cells."""
-        if len(self.rows) <= count:
-            return self
-        keep = generator.choice(len(self.rows), count, replace=False)
-        return replace(self, **{k: v[keep] for k, v in vars(self).items() if v is not None})
 
 
 def calibrate(
@@ -91,21 +48,12 @@ def calibrate(
     unit = entries.typical_size  # In the table's own unit, squares could overflow.
     held = held.thinned(_MOST_CELLS, generator).times(1 / unit)
     errors = held.actual - held.predicted
-    sizes = np.hypot(errors, LEAST_NOISE)
+    sizes = np.hypot(errors, _least_size(errors, held.actual))
     weights = held.weights(systematic_share)
 
     levels, by_level = _level_features(held.predicted)
-    row_logs, column_logs = np.log1p(entries.row_counts), np.log1p(entries.column_counts)
-    if held.copied is not None and held.copied.any():  # They are not the counts that fits saw.
-        row_logs, column_logs = 0 * row_logs, 0 * column_logs
-    # Neither the counts nor the hints are trusted beyond the range in which they were tried.
-    by_row, by_column = (
-        np.stack([hint.clip(*_span(hint[lines])) for hint in hints])
-        for hints, lines in (
-            ([row_logs, 0 * row_logs, *(row for row, _ in line_hints)], held.rows),
-            ([0 * column_logs, column_logs, *(column for _, column in line_hints)], held.columns),
-        )
-    )
+    by_row, by_column = _line_features(held, entries, line_hints)
+    # The columns: the row's and the column's own errors (filled in below), exposure, and the rest.
     features = np.column_stack(
         [
             np.zeros((len(errors), 2)),
@@ -219,6 +167,30 @@ def cell_scales(
     if uncertainty.cell_spreads is not None:
         spreads += uncertainty.cell_spreads[rows, columns]
     return np.exp(np.interp(spreads, *uncertainty.curve))
+
+
+def _least_size(errors: Floats, actual: Floats) -> float:
+    """A floor under the errors: rounding in an exact fit, or else far below even the small ones."""
+    rounding = LEAST_NOISE * (float(actual.std()) or 1.0)
+    if np.sqrt(np.mean(errors**2)) < rounding:
+        return rounding
+    return 1e-2 * float(np.quantile(np.abs(errors[errors != 0]), 0.01))
+
+
+def _line_features(
+    held: HeldOut, entries: Entries, line_hints: Sequence[tuple[Floats, Floats]]
+) -> tuple[Floats, Floats]:
+    """The rows' and the columns' parts of the log counts and the hints, within the range tried."""
+    row_logs, column_logs = np.log1p(entries.row_counts), np.log1p(entries.column_counts)
+    if held.copied is not None and held.copied.any():  # They are not the counts that fits saw.
+        row_logs, column_logs = 0 * row_logs, 0 * column_logs
+    rows, columns = zip(
+        (row_logs, 0 * column_logs), (0 * row_logs, column_logs), *line_hints, strict=True
+    )
+    return (
+        np.stack([hint.clip(*_span(hint[held.rows])) for hint in rows]),
+        np.stack([hint.clip(*_span(hint[held.columns])) for hint in columns]),
+    )
 
 
 def _level_features(predicted: Floats) -> tuple[Floats, Floats]:

@@ -6,19 +6,19 @@ from functools import partial
 
 import numpy as np
 
+from rankfill.core.convergence import Factors
 from rankfill.core.uncertainty import Uncertainty
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.products import predict
 from rankfill.kernels.threads import run_tasks
-from rankfill.validation.calibration import LEAST_NOISE, HeldOut, calibrate, uniform_uncertainty
+from rankfill.validation.calibration import LEAST_NOISE, calibrate, uniform_uncertainty
 from rankfill.validation.effects import fit_effects
 from rankfill.validation.exposure import Exposure
 from rankfill.validation.folds import Fold, make_folds
 from rankfill.validation.gaps import Gaps, find_gaps
+from rankfill.validation.held import HeldOut
 from rankfill.validation.spread import error_quantiles
-
-Factors = tuple[Floats, Floats]
 
 
 def plan_folds(

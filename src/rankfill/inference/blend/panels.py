@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from rankfill.core.convergence import Factors
 from rankfill.core.driver import Outcome, out_of_time
 from rankfill.core.fit import StopReason
 from rankfill.core.settings import Settings
@@ -30,7 +31,7 @@ from rankfill.solvers.bayes.run import (
     sample_uneven_into,
     visible_rank,
 )
-from rankfill.solvers.bayes.sampler import Chain, Factors
+from rankfill.solvers.bayes.sampler import Chain
 from rankfill.validation.effects import shrunken_effects
 from rankfill.validation.views import Scale, View
 
@@ -53,7 +54,7 @@ class Panel:
     hints: list[Floats] = field(default_factory=list)
 
     def estimate(self, name: str) -> Estimate:
-        """A model that was left out, as unsuited or late, stands for the one that it refines."""
+        """For a model that was left out, as unsuited or late, the one that it would refine."""
         stand_in = FACTORS if name == SHARP or SIMILARITY not in self.estimates else SIMILARITY
         return self.estimates.get(name, self.estimates[stand_in])
 
@@ -142,8 +143,8 @@ def _add_smoothers(
     variances = misfits = _misfits(table - start, known)
     if min(height, width) <= _WIDEST_COVARIANCE and not out_of_time(settings):
         tables["covariance"], variances = by_covariance(table, known, start)
-    if has_neighbourhoods(entries.shape):
-        tables["local covariance"] = refined(by_local_covariance, start)
+        if has_neighbourhoods(entries.shape):
+            tables["local covariance"] = refined(by_local_covariance, start)
     filled = np.where(known, table, start)
     if has_order(filled):
         tables["column order"] = refined(by_column_order, similar, 2)

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from rankfill.core.convergence import Factors
 from rankfill.core.svd import factor_svd
 from rankfill.core.uncertainty import Uncertainty
 from rankfill.inference.blend.contest import Contest
 from rankfill.inference.blend.panels import MEANS
 from rankfill.inference.blend.weighing import Weights
 from rankfill.kernels.arrays import Floats, Mask
-from rankfill.solvers.bayes.sampler import Factors
 from rankfill.validation.calibration import LEAST_NOISE, calibrate, cell_scales, with_cell_spreads
 from rankfill.validation.exposure import Exposure
 from rankfill.validation.gaps import Gaps

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rankfill.core.convergence import Factors
 from rankfill.core.driver import out_of_time
 from rankfill.core.fit import Fit, StopReason
 from rankfill.core.freedom import used_freedom
@@ -12,7 +13,7 @@ from rankfill.core.svd import factor_svd
 from rankfill.kernels.local import LocalEntries
 from rankfill.solvers import least_squares
 from rankfill.solvers.bayes.run import noise_edge
-from rankfill.solvers.bayes.sampler import Chain, Factors
+from rankfill.solvers.bayes.sampler import Chain
 from rankfill.validation.views import Scale
 
 _FINEST_NOISE = 2e-3  # Under this, the sampler's single precision blurs the answer.

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from rankfill.core.convergence import Factors
 from rankfill.core.driver import Outcome, Step, iterate
 from rankfill.core.settings import Settings
 from rankfill.core.svd import factor_svd
@@ -14,7 +15,7 @@ from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.products import predict
-from rankfill.solvers.bayes.sampler import Chain, Factors
+from rankfill.solvers.bayes.sampler import Chain
 
 # With the effect, an offset and a weight, these ranks fill whole vectors.
 _RANKS = (13, 29, 61, 125)

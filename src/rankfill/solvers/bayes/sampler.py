@@ -12,12 +12,11 @@ import math
 import numpy as np
 from scipy.linalg import lapack
 
+from rankfill.core.convergence import Factors
 from rankfill.core.svd import factor_svd, operator_svd, truncated_svd
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.local import LocalEntries
 from rankfill.validation.effects import fit_effects
-
-Factors = tuple[Floats, Floats]
 
 # Single precision cannot resolve less noise than this in values of unit size.
 _LEAST_NOISE = 1e-3

@@ -19,7 +19,8 @@ from rankfill.solvers.regularised.model import Data, Model, flat, swept
 from rankfill.solvers.regularised.search import SETTLED, Search, Trial
 from rankfill.solvers.regularised.side import Side
 from rankfill.solvers.regularised.units import Units, common_units
-from rankfill.validation.calibration import HeldOut, calibrate
+from rankfill.validation.calibration import calibrate
+from rankfill.validation.held import HeldOut
 from rankfill.validation.trials import untried_uncertainty
 
 OPTIONS = frozenset({"rank", "start", "weights"})
