@@ -113,6 +113,12 @@ def test_a_last_row_is_left_out_only_if_it_adds_up(read, last, height):
     assert read(f"n,a,b\nx,1,2\ny,2,3\nz,3,4\n{last}\n").shape == (height, 2)
 
 
+def test_a_long_table_may_end_in_a_total(read, contents):
+    table = read(LONG + "Total,,1241.251\n")
+    assert contents(table) == TABLE
+    assert "the totals on line 9 left out" in table.notes[0]
+
+
 def test_row_numbers_before_the_names_are_no_values(read):
     table = read("Nr;Probe;a;b\n1;x;1;2\n2;y;3;\n3;z;5;6\n")
     assert (list(table.row_labels), list(table.column_labels)) == (["x", "y", "z"], ["a", "b"])
@@ -139,7 +145,7 @@ def test_a_group_named_on_its_first_row_names_them_all(read):
 
 
 def test_what_is_no_path_is_refused():
-    with pytest.raises(rf.InputError, match="name of a file, not a list"):
+    with pytest.raises(rf.InputError, match="name of a file is needed here, not a list"):
         rf.read([[1, 2]])
 
 
@@ -248,6 +254,7 @@ def test_a_fault_is_named_with_its_file_and_place(read, content, message):
         ({"sheet": 1}, "for workbooks"),
         ({"encoding": "morse"}, "cannot be read as text"),
         ({"separator": "::"}, "one character"),
+        ({"header": 0}, "True or False"),
         ({"colour": "red"}, "no option colour"),
     ],
 )

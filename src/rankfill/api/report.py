@@ -10,6 +10,7 @@ from rankfill.api.diagnose import diagnose
 from rankfill.core.errors import InputError, import_extra
 from rankfill.core.leverage import significant, svd_scores
 from rankfill.core.svd import Svd, factor_svd
+from rankfill.core.wording import capitalised
 from rankfill.files.atomic import PathLike, check_outputs
 from rankfill.kernels.arrays import Floats, Integers
 from rankfill.report import verdict
@@ -64,7 +65,7 @@ def report_of(completion: Completion, title: str) -> Report:
         evidence,
         diagnosis.verdict,
         diagnosis.findings,
-        [note[:1].upper() + note[1:] for note in notes],
+        list(map(capitalised, notes)),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rankfill.api.estimate import Estimate
 from rankfill.api.trust import errors
-from rankfill.core.wording import counted
+from rankfill.core.wording import capitalised, counted
 
 
 def warnings(estimate: Estimate) -> tuple[str, ...]:
@@ -68,7 +68,7 @@ def text(facts: dict[str, Any]) -> str:
     if facts["details"]:
         details = (_detail(name, value) for name, value in facts["details"].items())
         lines.append(f"Details: {', '.join(details)}")
-    lines += [note[:1].upper() + note[1:] for note in facts["notes"]]
+    lines += map(capitalised, facts["notes"])
     return "\n".join(lines + [f"Warning: {message}" for message in facts["warnings"]])
 
 

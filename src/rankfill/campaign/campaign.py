@@ -109,7 +109,7 @@ class Campaign:
         from rankfill.campaign.sheet import read_sheet
         from rankfill.files.source import source_name
 
-        lines = read_sheet(path, self.outline.labels, ReadOptions(**reading))
+        lines = read_sheet(path, self.outline.labels, ReadOptions.from_keywords(reading))
         if lines is None:
             raise InputError(
                 f"{source_name(path)} is not a sheet: it needs a column named value, beside id or "

@@ -29,6 +29,7 @@ def check(
     The exit status is 0 whatever is found, and 2 if the table cannot be read.
     """
     from rankfill.api.diagnose import diagnose
+    from rankfill.core.wording import capitalised
     from rankfill.files.source import naming
 
     data = reading.read(table)
@@ -38,5 +39,5 @@ def check(
         summarise("", diagnosis.summary() | {"read": list(data.notes)}, as_json=True)
         return
     for note in data.notes:
-        say(note[:1].upper() + note[1:])
+        say(capitalised(note))
     show(str(diagnosis))

@@ -106,12 +106,13 @@ def summarise_completion(
 ) -> None:
     """How the table was `read`, the fit's facts, further notes, and the files written."""
     from rankfill.api.summary import text
+    from rankfill.core.wording import capitalised
 
     facts = completion.summary()
     facts["notes"] = [note for note in facts["notes"] if note not in read] + notes
     if facts["expected_error"] is None and not completion.estimate.is_validated:
         facts["notes"].append("The held-out error was not measured; --intervals or --report would.")
-    lines = [note[:1].upper() + note[1:] for note in read] + [text(facts)]
+    lines = [*map(capitalised, read), text(facts)]
     if writing.written:
         lines.append(f"Wrote {', '.join(writing.written)}")
     facts |= {"read": list(read), "written": writing.written}

@@ -38,7 +38,7 @@ class Spelling:
         """The flags as the readers take them."""
         from rankfill.files.options import ReadOptions
 
-        return ReadOptions(**{name: x for name, x in self._given().items() if x is not None})
+        return ReadOptions.from_keywords(self._given())
 
     def _given(self) -> dict[str, Any]:
         return asdict(self) | {"missing": [x for text in self.missing or () for x in _listed(text)]}

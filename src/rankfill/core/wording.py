@@ -13,6 +13,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else plural}"
 
 
+def capitalised(note: str) -> str:
+    """A note that starts a line. Unlike `str.capitalize`, this leaves its labels as they are."""
+    return note[:1].upper() + note[1:]
+
+
 def named(noun: str, positions: Integers | Sequence[int], name: Callable[[int], str]) -> str:
     """Such as "row 3" or "rows 'a', 'b' and 40 more"; empty for no positions."""
     names = [name(int(position)) for position in positions[:_MOST_NAMES]]

@@ -52,6 +52,10 @@ class Grid:
         """One row's cells."""
         return self.cells.slice(row * self.width, self.width).to_list()
 
+    def first_text(self, row: int) -> str:
+        """A row's first cell that is not blank, if any."""
+        return next(filter(None, self.row(row)), "")
+
     def column(self, column: int) -> pl.Series:
         """One column's cells."""
         return self.cells.gather_every(self.width, column)

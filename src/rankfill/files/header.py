@@ -1,9 +1,9 @@
 """Where a table starts, and whether its first line names the columns."""
 
 import re
-from itertools import accumulate
 
 import numpy as np
+import polars as pl
 
 from rankfill.core import titles
 from rankfill.core.errors import InputError
@@ -61,7 +61,7 @@ def joined_header(top: Grid, row: int, options: ReadOptions) -> list[str] | None
     words = grid_numbers(top.between(row), options)[1]
     side = np.flatnonzero(words[2:].any(axis=0) | ~top.between(row).filled().any(axis=0))
     places = sorted(set(range(top.width)) - set(side.tolist()))
-    groups = list(accumulate((upper[k] for k in places), lambda last, name: name or last))
+    groups = pl.Series([upper[k] or None for k in places], dtype=pl.String).forward_fill().to_list()
     members = [lower[k] for k in places]
     pairs = list(zip(groups, members, strict=True))
     if not all(groups + members) or not len(set(members)) < len(set(pairs)) == len(pairs):

@@ -1,6 +1,7 @@
 """A long table of text cells as Observations."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,7 @@ from rankfill.core.observations import Observations
 from rankfill.files.choice import Roles
 from rankfill.files.numbers import Numbers, read_numbers
 from rankfill.files.table import Table
+from rankfill.files.totals import find_totals, totals_notes
 from rankfill.files.wide import Original
 from rankfill.kernels.arrays import Floats
 
@@ -23,8 +25,11 @@ from rankfill.kernels.arrays import Floats
 def read_long(table: Table, roles: Roles) -> Observations:
     """The measured cells. A line with labels and no value adds its row and column alone."""
     read = [column_numbers(table, place) for place in roles.value + roles.weight]
-    keys = table.body.keeping(columns=roles.row + roles.column).filled()
-    kept = keys.all(axis=1) | ~np.isnan(read[0].values)
+    keys = table.body.keeping(columns=roles.row + roles.column)
+    named, values = keys.filled().all(axis=1), read[0].values
+    totals = ~named & find_totals(values[:, None], keys.first_text)
+    kept = named | ~(np.isnan(values) | totals)
+    table = replace(table, notes=(*table.notes, *totals_notes(keys.lines[totals])))
     if not kept.any():
         raise InputError("no line has both a row and a column label")
     body = table.body.keeping(kept)

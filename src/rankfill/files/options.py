@@ -1,8 +1,8 @@
 """What a user can say about how to read a file."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Self
 
 from rankfill.core.errors import InputError
 
@@ -28,7 +28,17 @@ class ReadOptions:
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
 
+    @classmethod
+    def from_keywords(cls, given: Mapping[str, Any]) -> Self:
+        """The options as a user names them. One that is None keeps its default."""
+        known = [field.name for field in fields(cls)]
+        for name in given.keys() - known:
+            raise InputError(f"reading has no option {name}; its options are {', '.join(known)}")
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
     def __post_init__(self) -> None:
+        if not isinstance(self.header, bool | None):  # In pandas, header=0 means the opposite.
+            raise InputError(f"header is True or False, not {self.header!r}; see also skip")
         if self.layout not in (None, "wide", "long"):
             raise InputError(f"the layout is wide or long, not {self.layout!r}")
         if self.decimal not in (None, ".", ","):

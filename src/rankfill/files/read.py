@@ -1,7 +1,6 @@
 """`rankfill.read`."""
 
-import os
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from rankfill.core.errors import InputError
@@ -40,15 +39,7 @@ def read(path: PathLike, **options: Any) -> Observations:
         decimal: "." or ",".
         encoding: The text's encoding, such as "cp1251".
     """
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(
-            f"read takes the name of a file, not a {type(path).__name__}; a frame or an array goes "
-            "straight to complete"
-        )
-    known = [field.name for field in fields(ReadOptions)]
-    for name in options.keys() - known:
-        raise InputError(f"read has no option {name}; its options are {', '.join(known)}")
-    return read_with(path, ReadOptions(**options))
+    return read_with(path, ReadOptions.from_keywords(options))
 
 
 def read_with(path: PathLike, options: ReadOptions) -> Observations:

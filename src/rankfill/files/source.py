@@ -73,19 +73,22 @@ class Source:
 
 def source_name(path: PathLike) -> str:
     """How messages name a file."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"the name of a file is needed here, not a {type(path).__name__}")
     return "standard input" if os.fspath(path) == "-" else os.fspath(path)
 
 
 @contextmanager
 def naming(path: PathLike) -> Iterator[None]:
     """Put the file's name before any complaint about it."""
+    name = source_name(path)
     try:
         yield
     except InputError as error:
-        raise InputError(f"{source_name(path)}: {error}") from error.__cause__
+        raise InputError(f"{name}: {error}") from error.__cause__
     except OSError as error:
         reason = (error.strerror or str(error)).lower()
-        raise InputError(f"{source_name(path)} cannot be read: {reason}") from error
+        raise InputError(f"{name} cannot be read: {reason}") from error
 
 
 def open_source(path: PathLike) -> Source:

@@ -1,11 +1,12 @@
-"""Totals and other statistics at the edge of a wide table, which are no measurements."""
+"""Totals and other statistics at the edge of a table, which are no measurements."""
 
 import re
 from collections.abc import Callable
 
 import numpy as np
 
-from rankfill.kernels.arrays import Floats, Mask
+from rankfill.core.wording import named
+from rankfill.kernels.arrays import Floats, Integers, Mask
 
 # As spreadsheets and their pivot tables name them, in the commoner languages.
 _TOTAL = re.compile(
@@ -29,6 +30,11 @@ def find_totals(values: Floats, name: Callable[[int], str]) -> Mask:
     if end > 2:
         found[0] = _is_total(name(0), values[0], values[1:end])
     return found
+
+
+def totals_notes(lines: Integers) -> list[str]:
+    """What the summary says about these lines of totals."""
+    return [f"the totals on {named('line', lines, str)} left out"] if len(lines) else []
 
 
 def _is_statistic(name: str) -> bool:

@@ -14,7 +14,7 @@ from rankfill.files.choice import choose_labels, labels_note
 from rankfill.files.grid import Grid
 from rankfill.files.numbers import read_numbers
 from rankfill.files.table import Table
-from rankfill.files.totals import find_totals
+from rankfill.files.totals import find_totals, totals_notes
 from rankfill.kernels.arrays import Floats, Mask
 
 
@@ -91,13 +91,13 @@ def _kept(
     notes = []
     if label_places:  # Without labels, a row is known by its place alone.
         side = table.body.keeping(columns=label_places)
-        rows = side.filled().any(axis=1) | ~np.isnan(values).all(axis=1)
+        rows[:] = side.filled().any(axis=1) | ~np.isnan(values).all(axis=1)
         side, values = side.keeping(rows), values[rows]
-        totals = find_totals(values, lambda row: next(filter(None, side.row(row)), ""))
-        notes += [f"the totals on line {line} left out" for line in side.lines[totals]]
+        totals = find_totals(values, side.first_text)
+        notes += totals_notes(side.lines[totals])
         rows[rows.copy()], values = ~totals, values[~totals]
     if table.has_header:
-        columns = ~find_totals(values.T, lambda k: table.names[places[k]])
+        columns[:] = ~find_totals(values.T, lambda k: table.names[places[k]])
         dropped = np.compress(~columns, places).tolist()
         notes += [f"the totals in column {table.title(place)} left out" for place in dropped]
     return rows, columns, notes

@@ -32,6 +32,7 @@ def new(
     from rankfill.campaign.campaign import Campaign
     from rankfill.campaign.store import check_new
     from rankfill.core.symmetry import paired
+    from rankfill.core.wording import capitalised
 
     check_new(study)
     observations = reading.read(table)
@@ -45,7 +46,7 @@ def new(
         **prices.options(observations, reading.options()),
         **modelling.options(),
     ).status()
-    lines = [f"{note[:1].upper()}{note[1:]}." for note in observations.notes]
+    lines = [f"{capitalised(note)}." for note in observations.notes]
     lines += [f"Started {study}. {status.counts_text}"]
     summarise("\n".join(lines), status.summary() | {"read": observations.notes}, as_json=as_json)
 
