@@ -83,7 +83,7 @@ class ClusterEntries(Entries):
         )
 
     def split(self, row_keys: Integers, column_keys: Integers, share: float) -> tuple[Self, Self]:
-        def part(which: int) -> Self:
+        def part(which: int) -> tuple[Blocks, Blocks]:
             shared = {"share": share, "which": which}
             rows, columns = (
                 side.derived(tasks.split, {**shared, "column_keys": other}, {"row_keys": own})
@@ -92,9 +92,9 @@ class ClusterEntries(Entries):
                     (self.by_column, column_keys, row_keys),
                 )
             )
-            return type(self)(rows, columns)
+            return rows, columns
 
-        return part(0), part(1)
+        return type(self)(*part(0)), type(self)(*part(1))
 
     def gathered(self, first: int = 0, last: int | None = None) -> LocalEntries:
         """The entries of the rows from `first` up to `last`, in a matrix of the same shape."""

@@ -71,8 +71,8 @@ def row_sums(entries: Entries, values: Floats) -> Floats:
     """Each row's sum of one value a column, over its entries, which must have no weights."""
     # A pass in float64 would make a second copy of float32 entries. Counts stay exact.
     dtype = np.float32 if entries.row_counts.max() <= 2**24 else np.float64
-    left = np.tile(np.array([1, 0], dtype), (entries.shape[0], 1))
-    right = np.column_stack([np.ones_like(values), values]).astype(dtype)  # One table to read.
+    left: Floats = np.tile(np.array([1, 0], dtype), (entries.shape[0], 1))
+    right = np.column_stack([np.ones_like(values), values]).astype(left.dtype)  # One table.
     return entries.model_times(left, right, right)[:, 1].astype(np.float64)
 
 

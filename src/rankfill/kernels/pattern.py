@@ -152,7 +152,7 @@ def sort_entries(
     """
     rows, columns = frozen(rows, np.int32), frozen(columns, np.int32)
     if _ascending(rows, columns):
-        starts = rows.searchsorted(np.arange(shape[0] + 1, dtype=np.int32))
+        starts: Integers = rows.searchsorted(np.arange(shape[0] + 1, dtype=np.int32))
         return Pattern(shape, starts, columns.copy()), values.copy(), None
     starts, columns, values, repeats = sorting.by_key(rows, columns, values, shape)
     if not len(repeats):

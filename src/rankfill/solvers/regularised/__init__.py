@@ -4,23 +4,17 @@ It reaches the entries through `Entries` alone, so it runs unchanged on a cluste
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
-
-import numpy as np
 
 from rankfill.core.driver import Step, iterate
 from rankfill.core.fit import Fit
 from rankfill.core.settings import Settings
 from rankfill.core.svd import factor_svd
-from rankfill.core.uncertainty import Uncertainty
-from rankfill.kernels.arrays import Floats, Integers
+from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
+from rankfill.solvers.regularised.errors import error_bars
 from rankfill.solvers.regularised.model import Data, Model, flat, swept
 from rankfill.solvers.regularised.search import SETTLED, Search, Trial
-from rankfill.solvers.regularised.side import Side
 from rankfill.solvers.regularised.units import Units, common_units
-from rankfill.validation.calibration import calibrate
-from rankfill.validation.held import HeldOut
 from rankfill.validation.trials import untried_uncertainty
 
 OPTIONS = frozenset({"rank", "start", "weights"})
@@ -30,7 +24,6 @@ _LEAST_HELD = 5
 _MOST_HELD = 100_000
 _TOLERANCE = 1e-9
 _LITTLE_NOISE = 1e-2
-_FAR_LOG = 50
 
 
 def solve(entries: Entries, settings: Settings) -> Fit:
@@ -75,6 +68,11 @@ class _Run:
         )
         left, right = outcome.state.estimate()
         left, right = left / units.row_scales[:, None], right / units.column_scales[:, None]
+        if self.untried:
+            uncertainty = untried_uncertainty(self.entries.gathered())
+        else:
+            trials = best.model, self.effects.model
+            uncertainty = error_bars(self.entries, (left, right), self.search, units, *trials)
         return Fit(
             left,
             right,
@@ -82,43 +80,8 @@ class _Run:
             outcome.stop_reason,
             outcome.iterations,
             details={"model": "regularised", "penalty_factor": penalty},
-            uncertainty=self._uncertainty(best, left, right),
+            uncertainty=uncertainty,
         )
-
-    def _uncertainty(self, best: Trial, left: Floats, right: Floats) -> Uncertainty:
-        if self.untried:
-            return untried_uncertainty(self.entries.gathered())
-        search, cells = self.search, self.search.held
-        row_scales, column_scales = self.units.row_scales, self.units.column_scales
-        back = 1 / (row_scales[cells.rows] * column_scales[cells.columns])
-        predictions = (back * search.predicted(trial.model) for trial in (best, self.effects))
-        errors = HeldOut(cells.rows, cells.columns, back * cells.values, *predictions)
-        model = best.model
-        rows, columns = (
-            _log_errors(model.rows, model.columns),
-            _log_errors(model.columns, model.rows),
-        )
-        hints = [
-            (rows - np.log(row_scales), 0 * columns),
-            (0 * rows, columns - np.log(column_scales)),
-        ]
-        found = calibrate(errors, self.entries, left, right, line_hints=hints)
-        # No held-out cell speaks for lines thinner than theirs, so there the model is believed.
-        return replace(
-            found,
-            curve=np.hstack([found.curve[:, :-1], found.curve[:, -2:-1] + _FAR_LOG]),
-            row_spreads=found.row_spreads + _beyond(rows, cells.rows),
-            column_spreads=found.column_spreads + _beyond(columns, cells.columns),
-        )
-
-
-def _log_errors(own: Side, other: Side) -> Floats:
-    """The log of the error that the model expects in each line of one side."""
-    return np.log(own.doubts + other.shares @ other.doubts + other.noise / own.precisions) / 2
-
-
-def _beyond(logs: Floats, tried: Integers) -> Floats:
-    return np.maximum(logs - logs[tried].max(), 0)
 
 
 def _start(settings: Settings, units: Units) -> Floats | None:

@@ -89,10 +89,14 @@ class Search:
 
         def steps(model: Model) -> Iterator[Step[Trial]]:
             errors: list[float] = []
-            least_noise, before, ample = 0.0, rival, self.training.is_ample(model.rank)
+            least_noise, learned_at, ample = 0.0, rival, self.training.is_ample(model.rank)
             while True:
-                steady = ample and bool(errors) and abs(errors[-1] / before - 1) < _SAME_NOISE
-                before = errors[-1] if errors and not steady else before
+                steady = (
+                    ample
+                    and bool(errors)
+                    and math.isclose(errors[-1], learned_at, rel_tol=_SAME_NOISE)
+                )
+                learned_at = errors[-1] if errors and not steady else learned_at
                 model, moved = swept(
                     self.training, model, least_noise=None if steady else least_noise
                 )

@@ -57,8 +57,11 @@ class Side:
 
     def cast(self, dtype: type) -> "Side":
         """The same side with its large arrays in this precision."""
-        coordinates, means = (np.asarray(a, dtype) for a in (self.coordinates, self.means))
-        return replace(self, coordinates=coordinates, means=means)
+        return replace(
+            self,
+            coordinates=np.asarray(self.coordinates, dtype),
+            means=np.asarray(self.means, dtype),
+        )
 
 
 @dataclass(frozen=True)
@@ -148,7 +151,7 @@ def with_noise(lines: Lines, own: Side, other: Side, losses: Floats, least: floa
     freedoms = lines.counts / _inflations(lines, own, other)
     common = max(losses.sum() / freedoms.sum(), least)
     excess = np.sum(np.square(losses / common - freedoms) - 2 * freedoms) / (freedoms @ freedoms)
-    pull = 4 + 2 / max(excess, 1e-12)
+    pull = 4 + 2 / max(float(excess), 1e-12)
     variances = (pull * common + losses) / (pull + freedoms)
     return replace(own, precisions=1 / np.maximum(variances, max(common / _NOISE_RANGE, least)))
 

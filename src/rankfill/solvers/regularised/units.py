@@ -47,12 +47,13 @@ def _one_sided(data: Data) -> Units:
     """Standardise the side whose lines differ more, if they differ enough."""
     by_row, by_column = _moments(data.rows), _moments(data.columns)
     height, width = data.rows.entries.shape
+    row_scales: Floats = np.ones(height)
+    column_scales: Floats = np.ones(width)
+    row_centres, column_centres = 0 * row_scales, 0 * column_scales
     if by_row.misfit() < by_column.misfit():
         row_scales, row_centres, variance = by_row.standard()
-        column_scales, column_centres = np.ones(width), np.zeros(width)
     else:
         column_scales, column_centres, variance = by_column.standard()
-        row_scales, row_centres = np.ones(height), np.zeros(height)
     if (row_scales != 1).any() or (column_scales != 1).any():
         data = _scaled(data, row_scales, column_scales)
     return Units(data, row_scales, column_scales, row_centres, column_centres, variance)
@@ -105,9 +106,10 @@ class _Moments:
 def _moments(lines: Lines) -> _Moments:
     """One pass, and more around the means found where those dwarf the spread."""
     totals = np.maximum(lines.counts * lines.weights, 1e-300)
-    means = np.zeros(len(totals))
+    means: Floats = np.zeros(len(totals))
     for dtype, resolution in ((np.float32, 1e-3), (np.float32, 1e-10), (np.float64, 0)):
-        ones, rough = np.ones((lines.entries.shape[1], 1), dtype), means.astype(dtype)
+        ones: Floats = np.ones((lines.entries.shape[1], 1), dtype)
+        rough = means.astype(ones.dtype)
         sums, squares = lines.entries.product_pass(rough[:, None], ones, ones, 1.0, None)
         means = rough + sums[:, 0] / totals
         variances = np.maximum(squares / totals - (sums[:, 0] / totals) ** 2, 0)
