@@ -65,8 +65,9 @@ def text(facts: dict[str, Any]) -> str:
         if facts["baseline_error"] is not None:
             line += f", against {facts['baseline_error']:.3g} from row and column means"
         lines.append(line)
-    if facts["details"]:
-        details = (_detail(name, value) for name, value in facts["details"].items())
+    # The notes already say in words what the flags say.
+    details = [_detail(*item) for item in facts["details"].items() if not isinstance(item[1], bool)]
+    if details:
         lines.append(f"Details: {', '.join(details)}")
     lines += map(capitalised, facts["notes"])
     return "\n".join(lines + [f"Warning: {message}" for message in facts["warnings"]])

@@ -29,7 +29,7 @@ def equilibrating_factors(entries: Entries, quantile: float = 0.0) -> tuple[Floa
     Rescaling keeps the rank, and makes a matrix with a few dominant lines incoherent. The lines
     whose size is below the `quantile` all get one factor.
     """
-    columns = np.ones(entries.shape[1])
+    columns: Floats = np.ones(entries.shape[1])
     for _ in range(_ROUNDS):
         rows = _inverse_squares(entries, columns, quantile)
         columns, previous = _inverse_squares(entries.T, rows, quantile), columns

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankfill.core.observations import Observations
+from rankfill.core.svd import basis_and_core
 from rankfill.kernels.arrays import Floats, Integers
 from rankfill.kernels.products import predict
 
@@ -69,4 +70,4 @@ def uniform_pattern(
 
 
 def _norm(left: Floats, right: Floats) -> float:
-    return float(np.linalg.norm(np.linalg.qr(left, mode="r") @ np.linalg.qr(right, mode="r").T))
+    return float(np.linalg.norm(basis_and_core(left)[1] @ basis_and_core(right)[1].T))

@@ -33,7 +33,7 @@ def cached(jit: Callable[..., Any], function: Callable[..., Any], **options: Any
 
 def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a part of a kernel, which Python never calls."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(**_OPTIONS | {"no_cpython_wrapper": True})(function)
 
 
 def frozen(array: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from rankfill.core.convergence import Factors
+from rankfill.core.svd import basis_and_core
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
 
@@ -19,7 +20,7 @@ def _settled_rows(entries: Entries, left: Floats, right: Floats) -> Floats:
     if not thin.any() or thin.all():
         return left
     # In coordinates where the other rows have unit second moments, take the shortest solution.
-    colouring = np.linalg.qr(left[~thin] / np.sqrt((~thin).sum()), mode="r")
+    colouring = basis_and_core(left[~thin] / np.sqrt((~thin).sum()))[1]
     coloured = right @ colouring.T
     ridge = 1e-12 * float(np.median(np.square(coloured).sum(axis=1)))
     return np.where(thin[:, None], entries.solve_rows(coloured, ridge) @ colouring, left)
