@@ -60,6 +60,8 @@ def text(facts: dict[str, Any]) -> str:
         f"{counted(facts['measured'], 'cell')} measured ({100 * share:.3g}%)",
         f"Method {facts['method']}, rank {facts['rank']}: {facts['stop_reason']}",
     ]
+    if facts["details"].get("exact"):
+        lines.append("The measured cells are exactly low-rank.")
     if facts["expected_error"] is not None:
         line = f"Expected error (RMSE) {facts['expected_error']:.3g}"
         if facts["baseline_error"] is not None:
