@@ -9,7 +9,7 @@ from rankfill.experiments.slides.trials import PER_ROW, RECOVERED, drawn, solved
 from rankfill.inference.diagnosis.rigidity import determines
 
 _BOUND = "lower bound"
-_TRIALS = {_BOUND: 20, "least-squares": 20, "optspace": 20, "fpca": 10, "svt": 10, "admira": 10}
+_TRIALS = {_BOUND: 20, "least-squares": 20, "optspace": 10, "fpca": 10, "svt": 10, "admira": 5}
 _LADDER = (10, 14, *range(18, 30, 2), *range(30, 60, 5), *range(60, 100, 10), *range(100, 201, 20))
 
 
