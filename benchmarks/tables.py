@@ -37,7 +37,7 @@ Case = tuple[str, np.ndarray, np.ndarray | float]
 
 def read_table(folder: Path, name: str) -> np.ndarray:
     frame = pl.read_csv(folder / "tables" / f"{name}.csv.gz", infer_schema=False)
-    return frame[:, 1:].cast(pl.Float64).to_numpy()
+    return frame[:, 1:].cast(pl.Float64).to_numpy(writable=True)
 
 
 def packaged_tables() -> Iterator[Case]:

@@ -120,8 +120,10 @@ class Contest:
         settings = replace(self.settings, progress=None)
         make = table_panel if self.dense else factor_panel
         if fold is None:
-            longer = replace(self.sampling, draws=2 * (self.sampling.draws or 1))
-            return _marked(make(self.entries, view, settings, longer), settings)
+            # A table's hints at its errors must come about just as they did on the folds.
+            draws = (self.sampling.draws or 1) * (1 if self.dense else 2)
+            sampling = replace(self.sampling, draws=draws)
+            return _marked(make(self.entries, view, settings, sampling), settings)
         settings = replace(settings, start=None)  # It has seen the held-out cells.
         if fold == 0:
             settings = with_share_of_time(settings, _FIRST_FOLD_TIME)

@@ -66,7 +66,7 @@ def _planned(
         views = [units.safest_view]
     # Smoothers refine a table's factors, so its chains can be shorter.
     dense = frame.dense and bool(folds)
-    sampling = Sampling(patience=5, draws=14) if dense else Sampling(not gaps.random, 8, 24)
+    sampling = Sampling(patience=5, draws=16) if dense else Sampling(not gaps.random, 8, 24)
     return Contest(entries, settings, units, folds, views, sampling, dense, size)
 
 
