@@ -113,7 +113,12 @@ def replay(
     """
     share, rounds = between("share", share, 0, 1), whole("rounds", rounds, 1)
     trials, table = whole("trials", trials, 1), as_observations(data, labels=labels)
-    options = {"rank": rank, "transform": transform, "bounds": bounds, "threads": threads}
+    options: dict[str, Any] = {
+        "rank": rank,
+        "transform": transform,
+        "bounds": bounds,
+        "threads": threads,
+    }
     checked = check_options(
         table.shape, seed=seed, progress=progress, symmetric=symmetric, **options
     )
@@ -128,7 +133,7 @@ def replay(
     rounds = min(rounds, budget // 2)
     cells = budget // rounds * np.arange(1, rounds + 1)
     cells += np.minimum(np.arange(1, rounds + 1), budget % rounds)
-    errors = {name: np.empty((trials, rounds)) for name in STRATEGIES}
+    errors: dict[str, Floats] = {name: np.empty((trials, rounds)) for name in STRATEGIES}
     with using(threads):
         run = _Run(table, known, options, rank or max(estimate_rank(table.entries(), seed=seed), 1))
         for trial, generator in enumerate(np.random.default_rng(seed).spawn(trials)):

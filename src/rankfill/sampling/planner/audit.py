@@ -150,7 +150,8 @@ def baseline(entries: LocalEntries, rows: Integers, columns: Integers) -> Floats
     values = entries.values / np.float64(unit)
     mean = values.mean()
     values -= mean
-    options = [(values @ values / max(entries.count - 1, 1) ** 2, np.zeros(len(rows)))]
+    overall = float(values @ values) / max(entries.count - 1, 1) ** 2
+    options: list[tuple[float, Floats]] = [(overall, np.zeros(len(rows)))]
     for lines, counts, asked in (
         (entries.rows, entries.row_counts, rows),
         (entries.columns, entries.column_counts, columns),

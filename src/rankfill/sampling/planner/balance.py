@@ -24,7 +24,8 @@ def spread(batch: Batch, goal: int, reason: Reason = Reason.BALANCE) -> None:
         size = max(_CHOICE * wanted, _LEAST_POOL)
         passes += 1
         if passes <= _MATCHED_PASSES:
-            cells = _matched(_cheap_first(batch, batch.candidates(*quotas, size)), quotas)
+            found = batch.candidates(quotas[0] * 1.0, quotas[1] * 1.0, size)
+            cells = _matched(_cheap_first(batch, found), quotas)
         else:
             cells = _half_matched(batch, quotas, size)
         taken = batch.take(_thin_first(batch, cells), wanted, reason)
@@ -144,8 +145,8 @@ def _bridges(batch: Batch, labels: Integers) -> Cells:
         cells = batch.candidates(rows, columns, max(_CHOICE * total, _LEAST_POOL))
         cells = chosen(cells, labels[cells[0]] != labels[height + cells[1]])
     cells = _cheap_first(batch, _thin_first(batch, cells))
-    rows, columns = (np.full(size, -(-total // (2 * size))) for size in batch.shape)
-    cells = _matched(cells, (rows, rows if batch.rules.symmetric else columns))
+    quotas = [np.full(size, -(-total // (2 * size))) for size in batch.shape]
+    cells = _matched(cells, (quotas[0], quotas[0 if batch.rules.symmetric else 1]))
     ends = np.sort([labels[cells[0]], labels[height + cells[1]]], axis=0).astype(np.int64)
     first = np.unique(ends[0] * total + ends[1], return_index=True)[1]
     graph = coo_array((first + 1.0, ends[:, first].astype(np.int32)), shape=(total, total))

@@ -89,7 +89,8 @@ class Batch:
     @cached_property
     def _ceilings(self) -> list[Integers]:
         """The `counts` if every open cell were taken."""
-        cells, ceilings = self.open, []
+        cells = self.open
+        ceilings: list[Integers] = []
         for axis, lines in enumerate(self.mirrored(np.divmod(cells.keys, self.shape[1]))):
             found = np.bincount(lines, minlength=self.shape[axis])
             spare = found if cells.listed else self.shape[1 - axis] - found

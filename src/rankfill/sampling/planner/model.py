@@ -152,8 +152,7 @@ def _start(
 ) -> tuple[Floats, Floats, float]:
     """A first component for the mean, the residual's leading ones, and a line's noise."""
     mean = float(entries.values.mean())
-    right = np.ones((entries.shape[1], 1))
-    left = entries.solve_rows(right, 0.5, shift=np.array([0.5 * mean]))
+    left = entries.solve_rows(np.ones((entries.shape[1], 1)), 0.5, shift=np.array([0.5 * mean]))
     right = entries.T.solve_rows(left, 0.5, shift=np.array([0.5]))
     residual = entries.with_values(entries.values - entries.predict(left, right))
     variance = max(float(np.mean(residual.values**2)), _LEAST_NOISE)

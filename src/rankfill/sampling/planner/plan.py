@@ -1,6 +1,7 @@
 """The planner: from the entries so far to the next batch. It keeps no state."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -110,7 +111,7 @@ def _fill(batch: Batch, count: int, model: Model | None) -> None:
     batch.money -= saved
     goal = count - audited
     if model is None:
-        grow = partial(spread, batch)
+        grow: Callable[[int], None] = partial(spread, batch)
     else:
         if not aimed:
             lacking = _lacking(entries, rules.rank) // (1 + rules.symmetric)
