@@ -3,10 +3,12 @@
 Planted rank 10 plus unit noise. Sparse and long tables have 200 draws a row, with the skew of
 ratings data, and grow in both directions; dense and wide ones have 200 columns, are half full, and
 are filled. Memory is the peak of the whole process, with the input; on a cluster, of the client.
+Time is the processor's, over all threads and workers, which other programs disturb least.
 """
 
 import argparse
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -17,11 +19,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import polars as pl
+import psutil
 from scipy.sparse import coo_array
 
 import rankfill as rf
 from benchmarks.commands import run_command
-from benchmarks.harness import fresh_process, hardware, peak_megabytes, show, timed
+from benchmarks.harness import fresh_process, hardware, peak_megabytes, show
 from benchmarks.peers import Triplets
 from benchmarks.ratings import RANK, Ratings
 from rankfill.cluster.connection import connect
@@ -100,6 +103,11 @@ BY_COMMAND = {
 }
 
 
+def processor_seconds() -> float:
+    """Of this process and its workers."""
+    return time.process_time() + sum(sum(p.cpu_times()[:2]) for p in psutil.Process().children())
+
+
 def in_python(interface: str, method: str, sizes: list[int]) -> list[tuple[float, float]]:
     """The seconds and peak megabytes at each size, in ascending order within this process."""
     make, call = IN_PYTHON[interface]
@@ -109,7 +117,10 @@ def in_python(interface: str, method: str, sizes: list[int]) -> list[tuple[float
             stack.enter_context(connect(workers=2))
         call(make(sizes[0]))
         for size in sizes:
-            found.append((timed(partial(call, make(size)), repeats=1)[0], peak_megabytes()))
+            data = make(size)
+            began = processor_seconds()
+            call(data)
+            found.append((processor_seconds() - began, peak_megabytes()))
     return found
 
 
@@ -123,7 +134,7 @@ def by_command(interface: str, method: str, sizes: list[int]) -> list[tuple[floa
             getattr(make(size), f"write_{path.suffix[1:]}")(path)
             output = ("-o", "filled.csv") if make is wide else ("--save", "model.npz")
             found.append(run_command("complete", path, output[0], Path(folder, output[1]), *flags))
-    return found[1:]
+    return [figures[1:] for figures in found[1:]]
 
 
 def main() -> None:

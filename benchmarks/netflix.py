@@ -53,7 +53,7 @@ def from_parquet(folder: Path, held: Triplets, **options: Any) -> tuple[float, f
     cells, output = folder / "cells.parquet", folder / "predicted.parquet"
     pl.DataFrame({"row": held.rows, "column": held.columns}).write_parquet(cells)
     flags = [f"--{name}={value}" for name, value in {**options, "threads": THREADS}.items()]
-    seconds, megabytes = run_command(
+    seconds, _, megabytes = run_command(
         "complete", folder / "ratings.parquet", "--at", cells, "-o", output, "--fallback", *flags
     )
     errors = pl.read_parquet(output)["value"].to_numpy() - held.values

@@ -38,7 +38,6 @@ def test_passes_in_bands_equal_whole_ones(dtype, generator, monkeypatch):
 
     whole = passes()
     monkeypatch.setattr(bands, "_BAND_BYTES", WIDTH * 8)
-    monkeypatch.setattr(bands, "_LEAST_BANDS", 2)
     monkeypatch.setattr(bands, "_LEAST_RUN", 1)
     for banded, expected in zip(passes(), whole, strict=True):
         assert banded.dtype == dtype

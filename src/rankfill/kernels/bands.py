@@ -13,7 +13,6 @@ from rankfill.kernels.pattern import Pattern
 from rankfill.kernels.vectors import padded
 
 _BAND_BYTES = 2**22
-_LEAST_BANDS = 4
 _LEAST_RUN = 128  # Entries that a row has in a band, on average.
 
 
@@ -65,8 +64,8 @@ def product_pass(
 
 def _band_count(pattern: Pattern, row_bytes: int, least_run: int) -> int:
     """A power of two, or 1 where the factor fits or a row's runs would be too short to pay."""
-    needed = pattern.shape[1] * row_bytes // _BAND_BYTES
-    if needed < _LEAST_BANDS:
+    needed = round(pattern.shape[1] * row_bytes / _BAND_BYTES)
+    if needed <= 1:
         return 1
     afforded = len(pattern.columns) // (pattern.shape[0] * max(_LEAST_RUN, least_run))
     count = min(1 << (needed - 1).bit_length(), 1 << afforded.bit_length() >> 1)

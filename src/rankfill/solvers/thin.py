@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rankfill.core.connectivity import only_rows
 from rankfill.core.convergence import Factors
 from rankfill.core.svd import basis_and_core
 from rankfill.kernels.arrays import Floats
@@ -23,4 +24,5 @@ def _settled_rows(entries: Entries, left: Floats, right: Floats) -> Floats:
     colouring = basis_and_core(left[~thin] / np.sqrt((~thin).sum()))[1]
     coloured = right @ colouring.T
     ridge = 1e-12 * float(np.median(np.square(coloured).sum(axis=1)))
-    return np.where(thin[:, None], entries.solve_rows(coloured, ridge) @ colouring, left)
+    solved = only_rows(entries, thin).solve_rows(coloured, ridge)
+    return np.where(thin[:, None], solved @ colouring, left)
