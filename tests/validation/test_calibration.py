@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import expon
 
 from rankfill.core.fit import Fit, StopReason
-from rankfill.core.uncertainty import NORMAL_SCORES
+from rankfill.core.uncertainty import NORMAL_SCORES, mean_square
 from rankfill.inference.intervals import ErrorBars
 from rankfill.validation.calibration import calibrate
 from rankfill.validation.exposure import Exposure
@@ -25,6 +25,11 @@ def test_quantiles_follow_many_errors_and_distrust_few(generator):
     np.testing.assert_allclose(ends, expon.ppf([0.05, 0.95]) - 1, atol=0.06)
     few = error_quantiles(np.array([-1.0, 1.0]), np.ones(2))
     assert np.interp(1.645, NORMAL_SCORES, few) > 2
+
+
+def test_a_few_freak_errors_do_not_make_the_tails_monstrous(generator):
+    errors = np.r_[generator.standard_normal(5000), np.full(10, 1e4)]
+    assert mean_square(error_quantiles(errors, np.ones(len(errors)))) < 2
 
 
 def test_the_error_is_carried_to_cells_of_other_scales(generator):

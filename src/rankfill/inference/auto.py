@@ -23,8 +23,13 @@ def solve(entries: Entries, settings: Settings) -> Fit:
         return fit if fit.details.get("exact") else with_verdict(fit)
     if (exact := exact_completion(entries, with_share_of_time(settings, 0.5))) is not None:
         return exact
-    if entries.count + _LINE_COST * sum(entries.shape) > MOST_BLENDED:
+    if is_too_large_to_blend(entries):
         return with_verdict(regularised.solve(entries, settings))
     from rankfill.inference.blend.method import blend
 
     return blend(entries, settings)
+
+
+def is_too_large_to_blend(entries: Entries) -> bool:
+    """Whether noisy entries get the regularised model alone."""
+    return entries.count + _LINE_COST * sum(entries.shape) > MOST_BLENDED

@@ -113,7 +113,7 @@ def calibrate(
         # For systematic gaps, their copies are about as good a guide.
         direct = 0.0 if use.all() else systematic_share / 2
         error = carried_error(sizes, scales, weights, others) ** (1 - direct)
-        uncertainty = replace(uncertainty, expected_error=error * _rms(sizes, weights) ** direct)
+        uncertainty = _carried(uncertainty, error * _rms(sizes, weights) ** direct)
     return uncertainty.times(unit)
 
 
@@ -167,6 +167,13 @@ def cell_scales(
     if uncertainty.cell_spreads is not None:
         spreads += uncertainty.cell_spreads[rows, columns]
     return np.exp(np.interp(spreads, *uncertainty.curve))
+
+
+def _carried(uncertainty: Uncertainty, error: float) -> Uncertainty:
+    """What makes the missing cells harder or easier does the same for row and column means."""
+    held, baseline = uncertainty.expected_error, uncertainty.baseline_error
+    square = max(baseline**2 + error**2 - held**2, (baseline * min(error / held, 1)) ** 2)
+    return replace(uncertainty, expected_error=error, baseline_error=float(np.sqrt(square)))
 
 
 def _least_size(errors: Floats, actual: Floats) -> float:

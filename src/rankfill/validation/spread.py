@@ -107,6 +107,10 @@ def error_quantiles(errors: Floats, weights: Floats) -> Floats:
     trust = count**2 / (count**2 + 60**2)
     size = np.sqrt(weights @ errors**2 / weights.sum())
     curve = trust * own + (1 - trust) * size * student
+    # A cell whose scale was far too small says nothing about the tails of the large ones.
+    bound = np.abs(curve[np.abs(NORMAL_SCORES) <= 2]).max() / stdtrit(2.5, ndtr(2))
+    bounds = bound * stdtrit(2.5, ndtr(np.abs(NORMAL_SCORES).clip(min=2)))
+    curve = curve.clip(-bounds, bounds)
     # An interval always holds the estimate.
     curve = np.where(NORMAL_SCORES < 0, curve.clip(max=0), curve.clip(min=0)) * (NORMAL_SCORES != 0)
     return np.sort(curve)
