@@ -9,24 +9,14 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 import rankfill as rf
 from benchmarks.harness import fresh_process, hardware, peak_megabytes, timed
+from benchmarks.tables import NAMES, read_table
 from rankfill.experiments.planted import Planted, planted, uniform_pattern
 
 SIDE, RANK = 500, 5
 FREEDOM = RANK * (2 * SIDE - RANK)
-TABLES = (
-    "azure_latency",
-    "birmingham_parking",
-    "buchwald_hartwig",
-    "fertility",
-    "limeqo_job",
-    "oboe",
-    "seattle",
-    "trade",
-)
 
 
 def power_law(options):
@@ -78,8 +68,8 @@ def tables(options):
         f"{'':20}{'adaptive':>10}{'uniform':>10}{'ratio':>8}{'common tenth':>14}{'audit/true':>12}"
     )
     ratios = []
-    for name in TABLES:
-        table = load(options.data, name)
+    for name in NAMES:
+        table = read_table(options.data, name)
         runs = [table_errors(table, options.seed + trial) for trial in range(options.table_trials)]
         adaptive, uniform, adaptive_tenth, uniform_tenth, audited, true = np.mean(runs, axis=0)
         ratios.append((adaptive / uniform, adaptive_tenth / uniform_tenth, audited / true))
@@ -115,7 +105,7 @@ def table_errors(table, seed):
 
 def new_row(options):
     """Five benchmarks for a new model: the error on its other percentage scores."""
-    table = load(options.data, "benchpress")
+    table = read_table(options.data, "benchpress")
     percent = (np.nanmin(table, axis=0) >= 0) & (np.nanmax(table, axis=0) <= 100)
     generator = np.random.default_rng(options.seed)
     misses = [[] for _ in range(options.trials + 1)]
@@ -147,7 +137,7 @@ def speed(options):
         compare(*problem(side, count, noise, options.seed), repeats=3)
     compare(*problem(10_000, 10**6, 0, options.seed), repeats=3)
     for name in ("fertility", "oboe") if options.data else ():
-        table = load(options.data, name)
+        table = read_table(options.data, name)
         table[np.random.default_rng(options.seed).random(table.shape) > 0.3] = np.nan
         compare(f"30% of {name}", table, repeats=3)
 
@@ -188,11 +178,6 @@ def acquired(measure, shape, budget, seed, **options):
 
 def seeds(options):
     return range(options.seed, options.seed + options.trials)
-
-
-def load(folder, name):
-    frame = pl.read_csv(folder / "tables" / f"{name}.csv.gz", infer_schema=False)
-    return frame[:, 1:].cast(pl.Float64).to_numpy(writable=True)
 
 
 PARTS = {

@@ -175,7 +175,7 @@ def _model(entries: LocalEntries, rank: int | None, seed: int) -> Model:
     """It takes the default method's route up to the blend, and so never much more time."""
     settings = Settings(rank, seed)
     fit = None
-    if entries.count > auto.MOST_BLENDED:
+    if auto.is_too_large_to_blend(entries):
         fit = auto.solve(entries, settings)
         if not fit.details.get("exact"):
             return fit_model(entries, rank, seed, start=fit)
