@@ -78,13 +78,17 @@ def test_a_table_with_no_structure_is_called_so_and_gets_the_means(effects, gene
 
 
 def test_rows_cut_short_are_reported_and_get_honest_error_bars(generator):
-    truth = curves(generator, (120, 24))
-    table = truth.copy()
-    table[::3, 12:] = np.nan
-    fit = rf.complete(table)
-    assert "The gaps are not random" in str(fit)
-    assert 0.6 < fit.expected_error / gap_error(fit.filled(), table, truth) < 1.6
-    assert coverage(fit, table, truth) > 0.8
+    covered = []
+    # A row's errors rise and fall together, so one table's forty rows say little.
+    for _ in range(4):
+        truth = curves(generator, (120, 24))
+        table = truth.copy()
+        table[::3, 12:] = np.nan
+        fit = rf.complete(table)
+        assert "The gaps are not random" in str(fit)
+        assert 0.5 < fit.expected_error / gap_error(fit.filled(), table, truth) < 2
+        covered.append(coverage(fit, table, truth))
+    assert 0.85 < np.mean(covered) < 0.97
     assert np.ptp(fit.interval(0, 23)) > 4 * np.ptp(fit.interval(0, 12))
 
 

@@ -79,7 +79,8 @@ def blended_table(contest: Contest, weights: Weights, gaps: Gaps) -> tuple[Facto
         left,
         right,
         systematic_share=gaps.share,
-        line_hints=_line_hints(contest),
+        # A line's spread has seen what a copied gap hides, but not what a real one does.
+        line_hints=[] if errors.copied.any() else _line_hints(contest),
         cell_hints=[*logs(contest.finals[lead].hints, table, tables), 1.0 * systematic],
     )
     cells = np.indices(entries.shape, np.int32).reshape(2, -1)
