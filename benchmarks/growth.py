@@ -125,15 +125,16 @@ def in_python(interface: str, method: str, sizes: list[int]) -> list[tuple[float
 
 
 def by_command(interface: str, method: str, sizes: list[int]) -> list[tuple[float, float]]:
-    """The same for whole runs of the command. A long table's model is saved, not filled in."""
+    """The same for whole runs of the command. Of a long table it predicts 1,000 cells."""
     (make, name), found = BY_COMMAND[interface], []
     flags = [f"--{key}={value}" for key, value in {"method": method, **METHODS[method]}.items()]
     for size in (sizes[0], *sizes):
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, name)
-            getattr(make(size), f"write_{path.suffix[1:]}")(path)
-            output = ("-o", "filled.csv") if make is wide else ("--save", "model.npz")
-            found.append(run_command("complete", path, output[0], Path(folder, output[1]), *flags))
+            path, cells, table = Path(folder, name), Path(folder, "cells.csv"), make(size)
+            getattr(table, f"write_{path.suffix[1:]}")(path)
+            table.head(1000).select(table.columns[:2]).write_csv(cells)
+            wanted = ["-o", Path(folder, "out.csv"), *([] if make is wide else ["--at", cells])]
+            found.append(run_command("complete", path, *wanted, *flags))
     return [figures[1:] for figures in found[1:]]
 
 
