@@ -1,4 +1,4 @@
-"""What every method promises, on every device."""
+"""What every method promises."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -33,14 +33,13 @@ def distance(estimate, reference):
 @dataclass(frozen=True)
 class Solver:
     method: str
-    device: str
 
     def __call__(self, table, **options):
         if self.is_told_the_rank:
             options.setdefault("rank", RANK)
         if self.method == "fpca":  # Its default takes thousands of steps.
             options.setdefault("tolerance", 1e-3)
-        return rf.complete(table, method=self.method, device=self.device, **options)
+        return rf.complete(table, method=self.method, **options)
 
     @property
     def is_told_the_rank(self):
@@ -71,11 +70,9 @@ def estimate(fit):
     return fit.left @ fit.right.T
 
 
-@pytest.fixture(params=[(m, d) for d in ("cpu", "cuda") for m in METHODS], ids="-".join)
+@pytest.fixture(params=METHODS)
 def solver(request):
-    if request.param[1] == "cuda":
-        request.getfixturevalue("gpu")
-    return Solver(*request.param)
+    return Solver(request.param)
 
 
 def test_recovers_a_planted_matrix(solver):

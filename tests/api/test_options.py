@@ -35,7 +35,6 @@ def planted(generator):
         ({"progress": True}, "must be a function"),
         ({"symmetric": "yes"}, "True or False"),
         ({"symmetric": True}, "square table"),
-        ({"device": "gpu"}, "one of cpu, cuda"),
         ({"penalty": 1.0}, 'does not take penalty; leave it out, or use "nuclear"'),
         ({"method": "nuclear", "rank": 1}, "does not take rank"),
         ({"method": "nuclear", "row_weights": [1, 2]}, "list of 4 positive"),

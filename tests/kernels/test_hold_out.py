@@ -9,11 +9,11 @@ def dense(entries):
     return entries.times(np.eye(entries.shape[1]))
 
 
-def test_split_matches_its_twin(generator, on_device):
+def test_split_matches_its_twin(generator):
     entries, values, weights = twins.random_entries(generator, (60, 50), 0.4, weighted=True)
     rows, columns = (generator.integers(2**32, size=n, dtype=np.uint32) for n in entries.shape)
     marked = np.outer(rows, columns) / 2**32 > 0.7
-    kept, held = on_device(entries).split(rows, columns, 0.3)
+    kept, held = entries.split(rows, columns, 0.3)
     np.testing.assert_allclose(dense(held), values * weights * marked)
     np.testing.assert_allclose(dense(kept.T).T, values * weights * ~marked)
 
@@ -31,8 +31,8 @@ def test_a_hold_out_takes_its_share_by_mirrored_pairs_and_spares_thin_lines(gene
     np.testing.assert_array_equal(kept.row_counts[thin], entries.row_counts[thin])
 
 
-def test_ridges_are_a_diagonal_prior_for_each_row(generator, on_device):
-    entries = on_device(twins.random_entries(generator, (37, 50), 0.3)[0])
+def test_ridges_are_a_diagonal_prior_for_each_row(generator):
+    entries = twins.random_entries(generator, (37, 50), 0.3)[0]
     right, ridges = generator.standard_normal((50, 5)), generator.uniform(1, 9, (37, 5))
     expected = entries.solve_rows(right, (1 + ridges[:, None, :]) * np.eye(5))
     np.testing.assert_allclose(entries.solve_rows(right, 1.0, ridges=ridges), expected)

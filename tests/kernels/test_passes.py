@@ -18,9 +18,8 @@ def assert_close(actual, expected, dtype):
 @every_rank
 @every_precision
 @pytest.mark.parametrize("general", [False, True])
-def test_gram_pass_matches_its_twin(generator, on_device, rank, dtype, general):
+def test_gram_pass_matches_its_twin(generator, rank, dtype, general):
     entries, values, weights = twins.random_entries(generator, SHAPE, 0.3, weighted=general)
-    entries = on_device(entries)
     right = generator.standard_normal((SHAPE[1], rank)).astype(dtype)
     prior, terms = 2 * np.eye(rank), {}
     if general:
@@ -46,10 +45,10 @@ def test_gram_pass_matches_its_twin(generator, on_device, rank, dtype, general):
     assert_close(draw, mean + spread[..., 0], dtype)
 
 
-def test_a_singular_row_is_fitted_with_finite_numbers(generator, on_device):
+def test_a_singular_row_is_fitted_with_finite_numbers(generator):
     entries, _, _ = twins.random_entries(generator, (40, 30), 0.05)
     right = generator.standard_normal((30, 6))
-    left = on_device(entries).solve_rows(right)
+    left = entries.solve_rows(right)
     assert np.abs(left).max() < 1e6
     assert entries.row_losses(left, right)[entries.row_counts <= 6].max() < 1e-16
 
@@ -57,14 +56,14 @@ def test_a_singular_row_is_fitted_with_finite_numbers(generator, on_device):
 @every_precision
 @pytest.mark.parametrize(("rank", "width"), [(0, 3), (4, 0), (1, 1), (10, 10), (17, 40)])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_product_pass_matches_its_twin(generator, on_device, rank, width, dtype, weighted):
+def test_product_pass_matches_its_twin(generator, rank, width, dtype, weighted):
     entries, values, weights = twins.random_entries(generator, SHAPE, 0.3, weighted)
     left, right, other = (
         generator.standard_normal(shape).astype(dtype)
         for shape in [(SHAPE[0], rank), (SHAPE[1], rank), (SHAPE[1], width)]
     )
     column_weights = generator.uniform(0.5, 2, SHAPE[1]) if weighted else None
-    actual = on_device(entries).product_pass(left, right, other, 0.5, column_weights)
+    actual = entries.product_pass(left, right, other, 0.5, column_weights)
     expected = twins.product(
         values, weights, left, right, other, 0.5, 1.0 if column_weights is None else column_weights
     )
@@ -72,9 +71,8 @@ def test_product_pass_matches_its_twin(generator, on_device, rank, width, dtype,
         assert_close(one, twin, dtype)
 
 
-def test_derived_entries_keep_cells_values_and_weights_together(generator, on_device):
+def test_derived_entries_keep_cells_values_and_weights_together(generator):
     entries, values, weights = twins.random_entries(generator, (30, 20), 0.4, weighted=True)
-    entries = on_device(entries)
     rows, columns, unit = generator.random(30), generator.random(20), np.eye(30)
     assert entries.T.T is entries
     np.testing.assert_allclose(entries.T.times(unit), (values * weights).T)

@@ -29,7 +29,6 @@ def complete(
     time_limit: float | None = None,
     max_iterations: int | None = None,
     progress: Callable[[Progress], None] | None = None,
-    device: str = "cpu",
     warn: bool = True,
     **method_options: Any,
 ) -> Completion:
@@ -52,7 +51,6 @@ def complete(
         time_limit: Seconds after which to return the fit so far.
         max_iterations: Replaces the method's own cap.
         progress: Called with a `Progress` record after each step.
-        device: "cpu" or "cuda".
         warn: Whether to issue the result's `warnings`.
         **method_options: `penalty`, `noise`, `row_weights`, `column_weights` or `weighting`.
 
@@ -76,7 +74,6 @@ def complete(
             time_limit=time_limit,
             max_iterations=max_iterations,
             progress=progress,
-            device=device,
             warn=warn,
             **method_options,
         )

@@ -73,7 +73,6 @@ def from_cluster(data: Any, method: str, labels: Any, options: dict[str, Any]) -
     refused = [name for name in _NOT_ON_A_CLUSTER if options.get(name) is not None]
     refused = [name for name in refused if options[name] is not False]
     refused += [f'method "{method}"'] * (method not in _METHODS)
-    refused += ['device "cuda"'] * (options.get("device") == "cuda")
     if refused:
         raise InputError(
             f'{refused[0]} is not available on a cluster, which runs "auto" and "least-squares" '

@@ -108,7 +108,6 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "symmetric": switch,
     "warn": switch,
     "transform": partial(_choice, choices=TRANSFORMS),
-    "device": partial(_choice, choices=("cpu", "cuda")),
     "bounds": lambda _, bounds: checked_bounds(bounds),
 }
 _KNOWN = frozenset({*_CHECKS, *_PARTICULAR})

@@ -36,7 +36,6 @@ class Problem:
     settings: Settings
     scale: ValueScale
     threads: int | None = None
-    device: str = "cpu"
 
     @cached_property
     def table(self) -> Observations:
@@ -53,17 +52,7 @@ class Problem:
         if weights is not None and self.settings.penalty is None and self.settings.noise is None:
             weights = weights / weights.max()  # Their sum might overflow.
             weights = weights / weights[weights > 0].mean(dtype=np.float64)
-        kind = LocalEntries
-        if self.device == "cuda":
-            from rankfill.kernels import cuda
-
-            if not cuda.available():
-                raise InputError(
-                    'device "cuda" needs an NVIDIA GPU and the "cuda" extra: run '
-                    'pip install ".[cuda]" in the rankfill folder, or leave the device out'
-                )
-            kind = cuda.CudaEntries
-        entries = kind(self.table.pattern, self.scale.forward(self.table), weights)
+        entries = LocalEntries(self.table.pattern, self.scale.forward(self.table), weights)
         return entries if weights is None or weights.all() else entries.subset(weights > 0)
 
     @property
@@ -137,6 +126,4 @@ def pose(data: Any, method: str = "auto", labels: Any = None, **options: Any) ->
     if "time_limit" in options:
         options["deadline"] = began + options["time_limit"]
     settings = Settings(**{name: options[name] for name in options.keys() & _SETTINGS})
-    return Problem(
-        table, method, settings, scale, options.get("threads"), options.get("device", "cpu")
-    )
+    return Problem(table, method, settings, scale, options.get("threads"))

@@ -88,7 +88,6 @@ class Fitting(Modelling):
     column_weights: Annotated[
         str | None, Option(metavar="FILE", help="For nuclear: the same for columns.")
     ] = None
-    device: Annotated[str | None, Option(metavar="cpu|cuda", help="Where to compute.")] = None
 
     @property
     def files(self) -> list[str | None]:

@@ -19,16 +19,11 @@ _OPTIONS: dict[str, Any] = {
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile on first use, release the GIL, and cache on disk."""
-    return cached(numba.njit, function, **_OPTIONS)
-
-
-def cached(jit: Callable[..., Any], function: Callable[..., Any], **options: Any) -> Any:
-    """Apply a compiler, with a cache if anywhere is writable."""
+    """Compile on first use, release the GIL, and cache on disk where anywhere is writable."""
     try:
-        return jit(cache=True, **options)(function)
+        return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:
-        return jit(**options)(function)
+        return numba.njit(**_OPTIONS)(function)
 
 
 def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
