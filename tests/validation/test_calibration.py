@@ -60,6 +60,21 @@ def test_noisy_rows_get_wider_intervals_in_any_unit(unit, generator):
     assert uncertainty.expected_error / abs(unit) == pytest.approx(rms(noises), rel=0.1)
 
 
+@pytest.mark.parametrize("shares", [(0.9, 0.1), (0.1, 0.9)], ids=["harder", "easier"])
+def test_means_are_judged_on_the_missing_cells_too(shares, generator):
+    left, right = 0.5 * generator.standard_normal((200, 1)), generator.standard_normal((100, 1))
+    signal, noises = left @ right.T, np.repeat([0.3, 2.0], 100)[:, None]
+    truth = signal + noises * generator.standard_normal(signal.shape)
+    known = generator.random(truth.shape) < np.repeat(shares, 100)[:, None]
+    entries = entries_of(np.where(known, truth, np.nan))
+    predicted = entries.predict(left, right)
+    held = HeldOut(entries.rows, entries.columns, entries.values, predicted, 0 * predicted)
+    uncertainty = calibrate(held, entries, left, right)
+    assert uncertainty.expected_error == pytest.approx(rms((truth - signal)[~known]), rel=0.2)
+    assert uncertainty.baseline_error == pytest.approx(rms(truth[~known]), rel=0.2)
+    assert uncertainty.expected_error < uncertainty.baseline_error
+
+
 def test_a_thin_row_is_exposed(generator):
     left, right = generator.standard_normal((50, 3)), generator.standard_normal((40, 3))
     table = left @ right.T
