@@ -154,6 +154,16 @@ def test_an_unfinished_fit_is_written_with_status_3_and_can_be_continued(complet
     np.testing.assert_allclose(np.load("out.npy"), matrix, atol=1e-5)
 
 
+def test_a_table_too_large_to_write_is_still_saved(complete):
+    rows = np.repeat(np.arange(11_000), 2)
+    columns = np.where(np.arange(len(rows)) % 2, rows + 1, 0)
+    pl.DataFrame({"row": rows, "column": columns, "value": 1.0 + rows % 7}).write_csv("huge.csv")
+    assert "--save" in complete(f"huge.csv {EXACT}", 2).err
+    printed = complete(f"huge.csv {EXACT} --save model")
+    assert not printed.out and "too large to write" in printed.err
+    assert rf.load("model").shape == (11_000, 11_001)
+
+
 def test_flags_are_the_python_options(complete):
     Path("w.csv").write_text("name,code,r,q,p\nm,y,3,2,1\n=a,x,1,1,1\nz,007,1,5,1\n")
     Path("rows.csv").write_text("name,weight\nm,3\nz,1\n=a,2\n")
