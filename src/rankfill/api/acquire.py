@@ -155,9 +155,13 @@ def _shared_out(
 
 
 def _checked_budget(budget: Any, priced: bool) -> float:
-    if isinstance(budget, bool) or not isinstance(budget, Real) or not 0 <= budget < math.inf:
+    if (
+        isinstance(budget, bool)
+        or not isinstance(budget, Real)
+        or not 0 <= float(budget) < math.inf
+    ):
         raise InputError(f"the budget must be a finite number of 0 or more, not {budget!r}")
-    return float(budget) if priced else math.floor(budget)
+    return float(budget) if priced else math.floor(float(budget))
 
 
 def _checked_known(
@@ -182,9 +186,10 @@ def _completed(
     if not len(table):
         cause = "every measurement failed" if len(values) else f"none was asked ({ending.reason})"
         raise InputError(f"there is no measured cell to complete from: {cause}")
-    completion = complete(table, **options | {"warn": False})
+    options = {**options, "warn": False}
+    completion = complete(table, **options)
     failed = int(np.isnan(values).sum())
-    details = {
+    details: dict[str, Any] = {
         "strategy": strategy,
         "acquire_stop": ending.reason,
         "cells_asked": len(values),

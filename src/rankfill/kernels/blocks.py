@@ -44,7 +44,7 @@ def invert_blocks(matrix: Floats, mask: Mask, values: Floats, diagonals: bool = 
         _sweep_rows(first, last, *given, *results, block, pivots, np.empty(size + 1, np.int64))
 
     run_ranges(task, height, 100 + most**2 * (1 + (size if diagonals else most) / 30))
-    lower = sum(sums[first] for first in sorted(sums)).reshape(size, size)
+    lower = sum((sums[first] for first in sorted(sums)), np.zeros(size * size)).reshape(size, size)
     return Blocks(solutions, lower + np.tril(lower, -1).T, diagonal)
 
 

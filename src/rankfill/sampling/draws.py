@@ -146,7 +146,7 @@ def _octaves(sizes: Floats) -> tuple[list[Integers], Floats]:
     depth = np.frexp(sizes.max())[1] - np.frexp(sizes)[1]
     depth = np.where(sizes > 0, depth.clip(max=_OCTAVES), _OCTAVES + 1).astype(np.int16)
     order = np.argsort(depth, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(depth[order])) + 1)
+    groups: list[Integers] = [*np.split(order, np.flatnonzero(np.diff(depth[order])) + 1)]
     return groups, np.array([sizes[group].max() for group in groups], float)
 
 

@@ -42,7 +42,7 @@ def _draw_figure_1(table: pl.DataFrame, panels: Panels) -> None:
     lines(axes, table.with_columns(_LINE), "alpha", "samples_per_n_ln_n", "line")
     size = table["size"][0]
     axes.axhline(10, **BOUND, label="10 n ln n")
-    axes.axhline(size * size / unit(size), **BOUND | {"linestyle": ":"}, label="every cell")
+    axes.axhline(size * size / unit(size), **BOUND, label="every cell").set_linestyle(":")
     axes.set(xlabel="α", ylabel=NEEDED)
     plain_log(axes, "y")
 
