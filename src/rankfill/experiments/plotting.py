@@ -51,14 +51,19 @@ def save_picture(experiment: Experiment, table: pl.DataFrame, path: Path) -> Non
     """Draw an experiment's table as a small PNG."""
     rows, columns = experiment.panels
     figure = import_extra("matplotlib.figure", "report").Figure(
-        figsize=(2.6 + 3.8 * columns, 0.8 + 3.2 * rows), layout="constrained"
+        figsize=(3.4 + 3.6 * columns, 0.8 + 3.2 * rows), layout="constrained"
     )
     figure.subplots(rows, columns)
     figure.suptitle(experiment.title)
     experiment.draw(table, figure.axes)
+    legends = [axes.get_legend_handles_labels() for axes in figure.axes]
+    shared = all(labels == legends[0][1] for _, labels in legends)
+    if shared:
+        figure.legend(*legends[0], fontsize="small", loc="outside right center")
     for axes in figure.axes:
         axes.grid(color="0.9")
-        axes.legend(fontsize="small")
+        if not shared:
+            axes.legend(fontsize="small")
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=100)
     pillow = import_extra("PIL.Image", "report")

@@ -44,7 +44,7 @@ def _tasks(effort: Effort) -> list[Task]:
 def _draw(table: pl.DataFrame, panels: Panels) -> None:
     table = table.with_columns(problem=pl.format("n = {}, r = {}", "size", "rank"))
     ends = table["root_nr_over_e"].sort().gather([0, -1]).to_numpy()
-    for axes, cell, slope in zip(panels, ("largest", "typical"), (1, 2), strict=True):
+    for axes, cell, slope in zip(panels, ("largest", "typical"), (0.5, 2), strict=True):
         lines(axes, table, "root_nr_over_e", f"rmse_over_{cell}", "problem")
         axes.plot(ends, slope * ends, **BOUND, label=f"{slope} √(n r / |E|)")
         axes.set(xlabel="√(n r / |E|)", ylabel=f"RMSE / {cell} cell")

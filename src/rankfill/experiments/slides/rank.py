@@ -25,7 +25,7 @@ def exact_rates(rule: str, size: int, rank: int, trials: int, seed: int) -> list
 
 
 def _tasks(effort: Effort) -> list[Task]:
-    sizes, rank = effort.choose(((500, 1000, 2000), 10), ((200, 400), 4))
+    sizes, rank = effort.choose(((500, 1000, 2000), 10), ((200, 400), 6))
     return [
         Task(exact_rates, rule=rule, size=size, rank=rank, **effort.repeats(10, 2))
         for rule, size in product(_RULES, sizes)
