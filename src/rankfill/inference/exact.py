@@ -15,16 +15,23 @@ from rankfill.solvers.least_squares import exact_fit
 from rankfill.validation.calibration import LEAST_NOISE, uniform_uncertainty
 from rankfill.validation.effects import fit_effects
 
+# The most that an exact fit leaves of what means leave.
+_LEFT = 1e-3
+_ROUNDING = 1e-14
+
 
 def exact_completion(entries: Entries, settings: Settings) -> Fit | None:
     """The exact fit with its error bars, or None if the entries have noise."""
     fit = exact_fit(entries, settings)
+    baseline = _misfit(entries, *fit_effects(entries, sweeps=1))
+    varies = baseline > _ROUNDING * entries.typical_size
+    if fit and varies and _misfit(entries, fit.left, fit.right) > _LEFT * baseline:
+        fit = None  # The residual is small only beside a large mean.
     # Effects have rank 2, but need half the entries that a general matrix of that rank does.
     additive = _additive_fit(entries) if fit is None or fit.rank == 2 else None
     if (fit := additive or fit) is None:
         return None
     error = max(2 * _misfit(entries, fit.left, fit.right), LEAST_NOISE * entries.typical_size)
-    baseline = _misfit(entries, *fit_effects(entries, sweeps=1))
     uncertainty = uniform_uncertainty(entries.shape, error, NORMAL_SCORES, baseline)
     uncertainty = replace(uncertainty, exposure_power=0.0 if additive else 0.5)
     return replace(fit, details={**fit.details, "exact": True}, uncertainty=uncertainty)
@@ -53,17 +60,19 @@ def _additive_fit(entries: Entries) -> Fit | None:
     mean = sums.sum() / masses.sum()
     masses[masses == 0] = 1
     effects = np.full(len(sums), mean / 2)
+    misfit = _misfit(unit, *factors(effects))
+    fine = min(max(_LEFT * misfit, _ROUNDING), 1e-9)
     # A rough solve already shows whether there is more than effects.
-    for accuracy, allowed in ((1e-3, 0.03), (1e-10, 1e-9)):
+    for accuracy, allowed in ((1e-3, 0.03), (1e-10, fine)):
         effects = effects + conjugate_gradients(
             line_sums,
             sums - line_sums(effects),
             lambda rest: rest / masses,
-            tolerance=accuracy,
+            tolerance=max(accuracy, _ROUNDING / (misfit or _ROUNDING)),
             limit=2000,
         )
         left, right = factors(effects)
-        if not _misfit(unit, left, right) < allowed:
+        if not (misfit := _misfit(unit, left, right)) < allowed:
             return None
     notes = ("The table is exactly a row effect plus a column effect.",)
     return Fit(size * left, right, min(2, *entries.shape), StopReason.CONVERGED, notes=notes)

@@ -17,6 +17,7 @@ from rankfill.solvers.least_squares.search import find_rank
 
 _HELD_CELLS = 500
 _TRIES = 12
+_LEAST_TOLD = 5
 _NUDGE = 0.03
 _REPRODUCED = 1e-4
 
@@ -46,6 +47,7 @@ def _reproduces(rescaled: Rescaled, svd: Svd, loss: float, run: Run) -> bool:
     """Whether a refit without some cells, started a hundred times further off, finds them again.
 
     A fit that only interpolates cannot. Cells in thin lines cannot either, so most is enough.
+    Zeros are found by any sparse fit, so the other cells are judged without them.
     """
     entries, right, rank = rescaled.entries, svd.right, len(svd.values)
     spare = entries.count - used_freedom(entries, rank)
@@ -57,7 +59,8 @@ def _reproduces(rescaled: Rescaled, svd: Svd, loss: float, run: Run) -> bool:
     allowed = max(_REPRODUCED * max(values[-1], 0.01), 10 * math.sqrt(loss / spare))
     sizes = np.minimum(_NUDGE, 100 * allowed / values) / math.sqrt(len(right))
     refit = Run(replace(run.settings, tolerance=allowed / 10, max_iterations=60), run.generator)
-    found = missed = 0
+    # Cells missed and found: in rows that hold out only zeros, and in the others.
+    tally = np.zeros((2, 2))
     for _ in range(_TRIES):
         kept, held = _hold_out(entries, share, run.generator)
         if not held.count:
@@ -66,11 +69,12 @@ def _reproduces(rescaled: Rescaled, svd: Svd, loss: float, run: Run) -> bool:
         refit.iterations = 0
         factors = refit.descend(kept, (right + nudge).astype(np.float64)).state
         close = held.row_losses(*factors) <= held.row_counts * allowed**2
-        found += int(held.row_counts[close].sum())
-        missed += int(held.row_counts[~close].sum())
-        if found + missed >= 5:
+        telling = held.row_squares() > held.row_counts * allowed**2
+        np.add.at(tally, (telling * 1, close * 1), held.row_counts)
+        if tally[1].sum() >= _LEAST_TOLD:
             break
-    return found > missed
+    missed, found = tally[1] if tally[1].any() else tally[0]
+    return bool(found > missed)
 
 
 def _hold_out(
