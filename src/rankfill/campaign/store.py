@@ -115,7 +115,9 @@ def _transaction(path: Path, mode: str, begin: str) -> Iterator[sqlite3.Connecti
     address = f"{path.absolute().as_uri()}?mode={mode}"
     try:
         # Closing without a commit rolls back.
-        with closing(sqlite3.connect(address, 0.2, isolation_level=None, uri=True)) as connection:
+        with closing(
+            sqlite3.connect(address, timeout=0.2, isolation_level=None, uri=True)
+        ) as connection:
             # EXTRA also syncs the folder, without which a power cut can undo a commit.
             _waiting(connection, "PRAGMA synchronous = EXTRA")
             _waiting(connection, begin)

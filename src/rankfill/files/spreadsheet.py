@@ -1,6 +1,7 @@
 """Writing Excel workbooks."""
 
 import io
+import traceback
 from collections.abc import Sequence
 from datetime import date, datetime
 from tempfile import TemporaryDirectory
@@ -46,6 +47,8 @@ def write_workbook(file: BinaryIO, sheets: Sequence[Sheet]) -> None:
             for sheet in sheets:
                 _Page(book.add_worksheet(sheet.name), styles, sheet).write()
     except xlsxwriter.exceptions.FileCreateError as error:
+        # Its open archive would otherwise be collected after the buffer, and complain.
+        traceback.clear_frames((error.__context__ or error).__traceback__)
         raise OSError(str(error)) from error
     file.write(content.getbuffer())
 
