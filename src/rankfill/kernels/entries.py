@@ -138,7 +138,9 @@ class Entries(ABC):
     def gathered(self) -> "LocalEntries":
         """The entries in this process's memory. Solvers ask this only of a small hold-out."""
 
-    def hold_out(self, share: float, seed: int = 0, risk: float = 1e-4) -> tuple[Self, Self]:
+    def hold_out(
+        self, share: float, seed: int | np.random.Generator = 0, risk: float = 1e-4
+    ) -> tuple[Self, Self]:
         """The entries kept, and about `share` of them held out, the same ones on any back end.
 
         Mirrored cells stay together. A row or column is spared if the chance of emptying it would

@@ -62,7 +62,8 @@ def _reproduces(rescaled: Rescaled, svd: Svd, loss: float, run: Run) -> bool:
     # Cells missed and found: in rows that hold out only zeros, and in the others.
     tally = np.zeros((2, 2))
     for _ in range(_TRIES):
-        kept, held = _hold_out(entries, share, run.generator)
+        # No line is spared: a tiny table has only thin ones.
+        kept, held = entries.hold_out(share, run.generator, risk=math.inf)
         if not held.count:
             continue
         nudge = sizes * run.generator.standard_normal(right.shape)
@@ -75,11 +76,3 @@ def _reproduces(rescaled: Rescaled, svd: Svd, loss: float, run: Run) -> bool:
             break
     missed, found = tally[1] if tally[1].any() else tally[0]
     return bool(found > missed)
-
-
-def _hold_out(
-    entries: Entries, share: float, generator: np.random.Generator
-) -> tuple[Entries, Entries]:
-    """Unlike `Entries.hold_out`, this spares no line: a tiny table has only thin ones."""
-    keys = generator.integers(2**32, size=max(entries.shape), dtype=np.uint32) | 1
-    return entries.split(keys[: entries.shape[0]], keys[: entries.shape[1]], share)
