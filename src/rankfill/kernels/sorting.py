@@ -20,6 +20,7 @@ _BUCKET = 2**16  # Entries that are sorted within the cache.
 _MOST_BUCKETS = 2**9  # Places to which a core can write at once without missing it.
 _CACHED = 2**18  # Entries so few that their order of writing hardly matters.
 _DIGIT_BITS = 13
+_APART = 32  # Counters between those of two threads, which must not share a cache line.
 _LEAST_PART, _MOST_PART = 100_000, 2**23
 _NONE = frozen((), np.int32)
 
@@ -78,7 +79,7 @@ def _spans(count: int, least: int) -> list[tuple[int, int]]:
 
 
 def _tallies(keys: Integers, spans: list[tuple[int, int]], buckets: int, shift: int) -> Integers:
-    counts = np.zeros((len(spans), buckets), np.int32)
+    counts = np.zeros((len(spans), buckets + _APART), np.int32)[:, :buckets]
     run_tasks([partial(_count, keys[a:b], shift, counts[k]) for k, (a, b) in enumerate(spans)])
     return counts
 
@@ -98,7 +99,8 @@ def _dealt(
     counts = _tallies(keys, spans, buckets, shift)
     edges = np.zeros(buckets + 1, np.int32)
     np.cumsum(counts.sum(axis=0, dtype=np.int32), out=edges[1:])
-    cursors = np.cumsum(counts, axis=0, dtype=np.int32) - counts + edges[:-1]
+    cursors = counts  # In place, so that the threads' rows stay apart.
+    cursors[:] = np.cumsum(counts, axis=0, dtype=np.int32) - counts + edges[:-1]
     words, moved = np.empty(len(keys), np.int32), np.empty(len(keys), values.dtype)
     fixed = keys, partners, starts, frozen(values), shift, bits, words, moved
     run_tasks([partial(_deal, a, b, cursors[k], *fixed) for k, (a, b) in enumerate(spans)])
