@@ -2,6 +2,7 @@ import bz2
 import gzip
 import lzma
 
+import numpy as np
 import pytest
 
 import rankfill as rf
@@ -252,7 +253,12 @@ def test_a_fault_is_named_with_its_file_and_place(read, content, message):
         ({"labels": 9}, "not within"),
         ({"labels": 1, "row": "city"}, "one kind only"),
         ({"sheet": 1}, "for workbooks"),
-        ({"encoding": "morse"}, "cannot be read as text"),
+        ({"encoding": "morse"}, "no encoding"),
+        ({"encoding": "hex"}, "no encoding"),
+        ({"separator": 1}, "separator is text, not 1"),
+        ({"labels": [1.5]}, "labels is a column's name"),
+        ({"skip": True}, "skip is a number"),
+        ({"missing": {9: 0}}, "missing is a word"),
         ({"separator": "::"}, "one character"),
         ({"header": 0}, "True or False"),
         ({"colour": "red"}, "no option colour"),
@@ -261,3 +267,7 @@ def test_a_fault_is_named_with_its_file_and_place(read, content, message):
 def test_bad_options_are_refused(read, options, message):
     with pytest.raises(rf.InputError, match=message):
         read(WIDE, **options)
+
+
+def test_options_may_come_from_numpy(read):
+    assert len(read(WIDE, labels=np.array(["city"]), missing=np.int64(3), skip=np.int8(0))) == 6

@@ -15,7 +15,7 @@ from rankfill.core.limits import check_size
 from rankfill.core.observations import Observations
 from rankfill.core.sample import MISSING, SAMPLE_LINES
 from rankfill.files.choice import Roles, choose_roles
-from rankfill.files.delimited import open_delimited
+from rankfill.files.delimited import find_encoding, open_delimited
 from rankfill.files.formulas import unescaped
 from rankfill.files.grid import stripped, text_grid
 from rankfill.files.long import assemble, column_numbers, merged, role_title
@@ -33,23 +33,23 @@ class _IrregularError(Exception):
     """The file has something that only the reader of grids takes, or can name."""
 
 
-def read_in_bulk(
-    source: Source, options: ReadOptions, encoding: str | None = None
-) -> Observations | None:
-    """What `read_long` would give, or None if the file is small, wide, irregular or not UTF-8.
+def read_in_bulk(source: Source, options: ReadOptions) -> Observations | None:
+    """What `read_long` would give, or None if the file is small, wide or irregular.
 
-    The first lines go through the same steps as any table. `encoding` is that of the original,
-    if the source has been decoded already.
+    The first lines go through the same steps as any table.
     """
     head = source.head(HEAD_BYTES)
     if len(head) < HEAD_BYTES or head.count(b"\n") < 200:
         return None
     try:
-        given = replace(options, encoding="utf-8") if encoding else options
-        text = open_delimited(head[: head.rindex(b"\n") + 1], given)
-        if not text.encoding.startswith("utf-8") or not text.separator.isascii():
+        if not (encoding := find_encoding(head, options)).startswith("utf-8"):
+            whole = open_delimited(source.content, options)  # Polars reads UTF-8 alone.
+            source, encoding = Source("text", whole.content), whole.encoding
+            head = source.head(HEAD_BYTES)
+        text = open_delimited(head[: head.rfind(b"\n") + 1], replace(options, encoding="utf-8"))
+        if not text.separator.isascii():
             return None
-        top = text_grid(replace(text, encoding=encoding or text.encoding), SAMPLE_LINES + 200)
+        top = text_grid(replace(text, encoding=encoding), SAMPLE_LINES + 200)
         table = find_table(top, options)
     except InputError:
         return None

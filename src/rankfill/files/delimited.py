@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+import chardet
+
 from rankfill.core.errors import InputError
 from rankfill.files.options import ReadOptions
 
@@ -49,23 +51,22 @@ class Delimited:
 
 def open_delimited(content: bytes, options: ReadOptions) -> Delimited:
     """Decode the text and find its separator."""
-    encoding = "utf-8"
-    if options.encoding or not content.isascii() or b"\0" in content[:1000]:
-        try:
-            encoding = codecs.lookup(options.encoding or _find_encoding(content)).name
-            content = content.decode(encoding).removeprefix("\ufeff").encode()
-        except (LookupError, UnicodeError) as error:
-            raise InputError(
-                f"it cannot be read as text ({error}); if it is text, name its --encoding"
-            ) from error
+    encoding = find_encoding(content, options)
+    try:
+        content = content.decode(encoding).removeprefix("\ufeff").encode()
+    except UnicodeError as error:
+        raise InputError(f"it cannot be read as text ({error}); name its --encoding") from error
     return Delimited(content, options.delimiter or _find_separator(content), encoding)
 
 
-def _find_encoding(content: bytes) -> str:
-    import chardet
-
+def find_encoding(content: bytes, options: ReadOptions) -> str:
+    """The encoding that the user names, or else the one that chardet finds."""
+    if options.encoding:
+        return codecs.lookup(options.encoding).name
     found = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
-    return found["encoding"] or "utf-8"
+    if found["encoding"] is None:
+        raise InputError("it cannot be read as text; if it is text, name its --encoding")
+    return codecs.lookup(found["encoding"]).name
 
 
 def _text(content: bytes) -> io.TextIOWrapper:

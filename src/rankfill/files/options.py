@@ -1,12 +1,26 @@
 """What a user can say about how to read a file."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from rankfill.core.errors import InputError
 
 Column = str | int  # A name, or a place counted from 1.
+
+# What each option may be: in words, as types, and whether several of them may be listed.
+_COLUMNS = "a column's name or place, or a list of them", (str, int), True
+_TEXT, _FLAG = ("text", (str,), False), ("True or False", (bool,), False)
+_KINDS: dict[str, tuple[str, tuple[type, ...], bool]] = {
+    "layout": _TEXT,
+    **dict.fromkeys(("labels", "row", "column", "value", "weight"), _COLUMNS),
+    "average_repeats": _FLAG,
+    "header": _FLAG,  # Never a number: in pandas, header=0 means that there is one.
+    "skip": ("a number of lines", (int,), False),
+    "missing": ("a word or a number, or a list of them", (str, int, float), True),
+    "sheet": ("a sheet's name or number", (str, int), False),
+    **dict.fromkeys(("separator", "decimal", "encoding"), _TEXT),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,24 +45,23 @@ class ReadOptions:
     @classmethod
     def from_keywords(cls, given: Mapping[str, Any]) -> Self:
         """The options as a user names them. One that is None keeps its default."""
-        known = [field.name for field in fields(cls)]
-        for name in given.keys() - known:
-            raise InputError(f"reading has no option {name}; its options are {', '.join(known)}")
-        return cls(**{name: value for name, value in given.items() if value is not None})
+        return cls(**{name: _checked(name, x) for name, x in given.items() if x is not None})
 
     def __post_init__(self) -> None:
-        if not isinstance(self.header, bool | None):  # In pandas, header=0 means the opposite.
-            raise InputError(f"header is True or False, not {self.header!r}; see also skip")
         if self.layout not in (None, "wide", "long"):
             raise InputError(f"the layout is wide or long, not {self.layout!r}")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"the decimal mark is '.' or ',', not {self.decimal!r}")
-        if self.skip is not None and not (isinstance(self.skip, int) and self.skip >= 0):
+        if self.skip is not None and self.skip < 0:
             raise InputError(f"skip is a number of lines, not {self.skip!r}")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise InputError(
                 f"the separator is one character, tab or space: not {self.separator!r}"
             )
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise InputError(f"{self.encoding!r} is no encoding of text, as cp1251 is") from None
         if self.is_wide and self.is_long:
             raise InputError(
                 "--wide and --labels are for wide tables, and --long, --row, --column, --value "
@@ -76,3 +89,21 @@ class ReadOptions:
         """The further spellings of a missing value."""
         given = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
         return [str(spelling).strip() for spelling in given]
+
+
+def _checked(name: str, value: Any) -> Any:
+    """An option's value in plain Python types, though it came from NumPy or pandas."""
+    if name not in _KINDS:
+        raise InputError(f"reading has no option {name}; its options are {', '.join(_KINDS)}")
+    rule, types, several = _KINDS[name]
+    plain = _plain(value)
+    if listed := several and isinstance(plain, list | tuple | set | range):
+        plain = list(map(_plain, plain))
+    for item in plain if listed else [plain]:
+        if not isinstance(item, types) or isinstance(item, bool) != (bool in types):
+            raise InputError(f"{name} is {rule}, not {value!r}")
+    return plain
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else value

@@ -8,8 +8,7 @@ from rankfill.core.observations import Observations
 from rankfill.files.atomic import PathLike
 from rankfill.files.bulk import read_in_bulk
 from rankfill.files.choice import choose_roles
-from rankfill.files.delimited import open_delimited
-from rankfill.files.grid import source_grid, text_grid
+from rankfill.files.grid import source_grid
 from rankfill.files.long import read_long
 from rankfill.files.matrices import read_matrix_market, read_npy
 from rankfill.files.options import ReadOptions
@@ -63,16 +62,8 @@ def _read(source: Source, options: ReadOptions) -> Observations:
         return (read_npy if source.format == "npy" else read_matrix_market)(source, options)
     if source.format == "parquet":
         return read_parquet(source, options)
-    if source.format == "text":
-        if (found := read_in_bulk(source, options)) is not None:
-            return found
-        text = open_delimited(source.content, options)
-        if not text.encoding.startswith("utf-8"):
-            found = read_in_bulk(Source("text", text.content), options, text.encoding)
-            if found is not None:
-                return found
-        table = find_table(text_grid(text), options)
-    else:
-        table = find_table(source_grid(source, options), options)
+    if source.format == "text" and (found := read_in_bulk(source, options)) is not None:
+        return found
+    table = find_table(source_grid(source, options), options)
     roles = choose_roles(table.sample, options)
     return read_wide(table) if roles is None else read_long(table, roles)
