@@ -11,17 +11,20 @@ from rankfill.kernels.entries import check_product
 from rankfill.kernels.pattern import Pattern
 from rankfill.kernels.threads import run_ranges, share_rows
 from rankfill.kernels.vectors import (
+    LOOKAHEAD,
     aligned_zeros,
     lanes_of,
     load,
     padded,
     padded_table,
+    prefetch,
     splat,
     store,
     total,
 )
 
 _BLOCK = 128
+_CACHED = 2**18  # Numbers in a factor that stays in the cache, where prefetching only costs.
 
 
 def product_pass(
@@ -95,6 +98,7 @@ def _product_rows(
     lanes, zero = lanes_of(right), splat(right, 0.0)
     sums, residuals = right_stride, right_stride + other_stride
     index = np.uint64  # Unsigned, so that Numba emits no test for negative positions.
+    end, far = len(columns) - 1, max(len(right), len(other)) > _CACHED
     while True:
         part = claim(board)
         if part >= len(cuts) - 1:
@@ -113,6 +117,9 @@ def _product_rows(
                 if rank:
                     head = load(scratch, 0)
                     for e in range(size):
+                        if far:
+                            ahead = columns[index(min(block + e + LOOKAHEAD, end))]
+                            prefetch(right, ahead * right_stride)
                         at = columns[index(block + e)] * right_stride
                         terms, k = head * load(right, at), lanes
                         while k < right_stride:
@@ -133,6 +140,9 @@ def _product_rows(
                     # Two sums, so that each waits half as often for the last addition.
                     even, odd = load(scratch, sums + k), zero
                     for e in range(size):
+                        if far:
+                            ahead = columns[index(min(block + e + LOOKAHEAD, end))]
+                            prefetch(other, ahead * other_stride + k)
                         at = columns[index(block + e)] * other_stride + k
                         term = splat(other, scratch[index(residuals + e)]) * load(other, at)
                         even, odd = odd + term, even

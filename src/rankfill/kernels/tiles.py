@@ -3,14 +3,12 @@
 from itertools import product
 from typing import Any
 
-from llvmlite import ir
 from numba.core import cgutils
 
-from rankfill.kernels.vectors import CONTRACT, INDEX, LANE, Emitter, instruction
+from rankfill.kernels.vectors import CONTRACT, INDEX, LOOKAHEAD, Emitter, instruction
 
 # Twelve sums, the right-hand side and two operands fit in sixteen registers.
 TILE_HEIGHT = 12
-_PREFETCH_DISTANCE = 24
 
 
 @instruction("none")
@@ -42,12 +40,6 @@ def add_tile(
     of v and y[extras + 1] a factor of w; otherwise w is 1. Entries up to `end` are prefetched.
     """
     builder = emit.builder
-    byte_pointer = ir.IntType(8).as_pointer()
-    prefetch = cgutils.get_or_insert_function(
-        builder.module,
-        ir.FunctionType(ir.VoidType(), [byte_pointer, LANE, LANE, LANE]),
-        "llvm.prefetch.p0",
-    )
 
     def row_of(entry: Any) -> Any:
         return emit.at(table, builder.zext(builder.load(emit.at(columns, entry)), INDEX), stride)
@@ -62,9 +54,8 @@ def add_tile(
         widths = [half if k < half else emit.lanes for k in range(size)] + [emit.lanes] * diagonal
         totals = [cgutils.alloca_once_value(builder, emit.part(emit.zero, w)) for w in widths]
         with cgutils.for_range(builder, last, start=first) as loop:
-            ahead = emit.least(builder.add(loop.index, INDEX(_PREFETCH_DISTANCE)), end)
-            coming = builder.bitcast(emit.at(row_of(ahead), bottom), byte_pointer)
-            builder.call(prefetch, [coming, LANE(0), LANE(3), LANE(1)])
+            ahead = emit.least(builder.add(loop.index, INDEX(LOOKAHEAD)), end)
+            emit.prefetch(emit.at(row_of(ahead), bottom))
             row = row_of(loop.index)
             vector = emit.load(emit.at(row, left))
             value = builder.load(emit.at(values, loop.index))

@@ -22,6 +22,9 @@ _FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
 _FEATURES = (get_host_cpu_features() if _FEATURES is None else _FEATURES).split(",")
 VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32 if "+avx" in _FEATURES else 16
 
+# Entries between the prefetch of a factor's row and its use.
+LOOKAHEAD = 40
+
 CONTRACT = ("contract",)
 INDEX = ir.IntType(64)
 LANE = ir.IntType(32)
@@ -102,6 +105,13 @@ class Emitter:
         """Put a vector at an address."""
         self.builder.store(vector, self.builder.bitcast(address, vector.type.as_pointer()), align=4)
 
+    def prefetch(self, address: Any) -> None:
+        """Start fetching an address's cache line. Any address will do."""
+        pointer = ir.IntType(8).as_pointer()
+        kind = ir.FunctionType(ir.VoidType(), [pointer, LANE, LANE, LANE])
+        function = cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0")
+        self.builder.call(function, [self.builder.bitcast(address, pointer), *map(LANE, (0, 3, 1))])
+
     def splat(self, number: Any) -> Any:
         """A number in every lane."""
         single = self.builder.insert_element(self.zero, number, LANE(0))
@@ -168,6 +178,12 @@ def load(emit: Emitter, array: Any, offset: Any) -> Any:
 def store(emit: Emitter, array: Any, offset: Any, vector: Any) -> None:
     """Write a vector from `array[offset]` on."""
     emit.store(emit.at(array, offset), vector)
+
+
+@instruction("none")
+def prefetch(emit: Emitter, array: Any, offset: Any) -> None:
+    """Start fetching `array[offset]`, which may lie past the end."""
+    emit.prefetch(emit.at(array, offset))
 
 
 @instruction("vector")
