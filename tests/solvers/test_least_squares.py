@@ -104,6 +104,15 @@ def test_the_rank_of_a_small_table_with_few_entries_to_spare_is_found(generator)
     assert sum(rf.estimate_rank(table) == 3 for table in tables) >= 7
 
 
+@pytest.mark.parametrize("method", ["least-squares", "auto"])
+def test_a_high_rank_with_a_falling_spectrum_is_found(generator, method):
+    left, right = generator.standard_normal((2, 200, 32))
+    truth = left * np.geomspace(1, 0.01, 32) @ right.T
+    fit = rf.complete(np.where(generator.random(truth.shape) < 0.7, truth, np.nan), method=method)
+    assert fit.rank == 32
+    assert np.linalg.norm(fit.left @ fit.right.T - truth) < 1e-7 * np.linalg.norm(truth)
+
+
 def test_a_spare_component_does_not_hide_in_the_missing_block(generator):
     truth = generator.standard_normal((60, 2)) @ generator.standard_normal((2, 60))
     table = truth.copy()

@@ -23,9 +23,10 @@ _PATIENCE = 8
 _STEADY = 5
 _LEAPS = 2
 _PLUNGE = 2.0
-# Real tables gain components without end. Past half the shorter side, within these bounds, only
-# a flat spectrum is followed.
+# Real tables gain components without end. Past half the shorter side, within these bounds, a
+# falling spectrum is followed only while it stands above the noise and a sweep is cheap.
 _DECAYING_RANKS = 12, 24
+_CHEAP_SWEEP = 4e9  # Entries times the squared rank.
 _HELD_SHARE = 0.1
 _LEAST_HELD = 20
 _HOPELESS = 2
@@ -103,7 +104,9 @@ def _search(
             stable = used <= 0.5 or fit.nearly_exact  # With less to spare, noise is amplified.
             if stable and (rank <= best.rank or fit.level > 0.8 * fit.edge):
                 best = Found(rank, fit, rescaled)
-        endless = rank > decaying_rank and values[rank // 2] < 0.4 * values[rank // 8]
+        falling = rank > decaying_rank and values[rank // 2] < 0.4 * values[rank // 8]
+        clear = fit.level > fit.edge and used < 0.6 and entries.count * rank**2 < _CHEAP_SWEEP
+        endless = falling and not clear
         # If nothing has entered while the level fell to the edge, what is left is noise.
         settled = ranks[-_STEADY:] == [rank] * _STEADY and fit.level < 0.85 * fit.edge
         done = waited >= _PATIENCE or endless or (settled and (used < 0.45 or fit.nearly_exact))
