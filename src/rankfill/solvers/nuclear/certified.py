@@ -13,9 +13,12 @@ from rankfill.core.limits import MAX_RANK
 from rankfill.core.svd import Svd
 from rankfill.kernels.arrays import Floats
 from rankfill.solvers.nuclear.lagrangian import Sweep, sweeps
+from rankfill.solvers.nuclear.polish import polished_bound
 from rankfill.solvers.nuclear.program import Program
 from rankfill.solvers.nuclear.spectral import spectral_bound
 from rankfill.solvers.nuclear.splitting import finished_by_splitting
+
+_POLISH_COST = 20  # In sweeps. Easy problems are done before they could repay it.
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Iterate:
     sweep: Sweep
     seed: int
     tolerance: float
-    proved: float | None = None  # A lower bound that is known already, in the program's units.
+    proved: float = 0.0  # A lower bound that is known already, in the program's units.
 
     @property
     def rank(self) -> int:
@@ -75,7 +78,19 @@ class Iterate:
     @cached_property
     def likely_gap(self) -> float:
         """The gap if the sweep's own estimate of ‖Y‖₂ is right. It is cheap, and no proof."""
-        return self._gap(self.program.lower_bound(self.sweep.dual, self.sweep.dual_norm))
+        return self._gap(max(self.proved, self._likely_lower))
+
+    @property
+    def worth_polishing(self) -> bool:
+        """Whether the gap misses the tolerance, and a polished dual could meet it."""
+        loss = (self.sweep.dual_norm - 1) ** 2
+        return self._gap(self._value) + loss < self.tolerance < self.likely_gap
+
+    def polished(self) -> "Iterate":
+        """With the lower bound that a polished dual proves."""
+        generator = np.random.default_rng([self.seed, 2])
+        bound = polished_bound(self.program, self.sweep, self.tolerance / 10, generator)
+        return replace(self, proved=max(self.proved, bound))
 
     def pruned(self) -> "Iterate":
         """Without its negligible components, provided that the gap still meets the tolerance."""
@@ -86,7 +101,7 @@ class Iterate:
         estimate = estimate.truncated(rank)
         sweep = replace(self.sweep, estimate=estimate, residual=self.program.residual(estimate))
         leaner = replace(self, sweep=sweep, proved=self._lower)
-        return leaner if leaner.gap <= self.tolerance else self
+        return leaner if leaner._gap(self._lower) <= self.tolerance else self
 
     @cached_property
     def _factors(self) -> tuple[Floats, Floats]:
@@ -107,8 +122,12 @@ class Iterate:
         return self._value + self.program.repair_cost(self.sweep.residual)
 
     @cached_property
+    def _likely_lower(self) -> float:
+        return self.program.lower_bound(self.sweep.dual, self.sweep.dual_norm)
+
+    @cached_property
     def _lower(self) -> float:
-        if self.proved is not None:
+        if self.proved >= self._likely_lower or self._gap(self.proved) <= self.tolerance:
             return self.proved
         estimate, frontier, dual = self.sweep.estimate, self.sweep.frontier, self.sweep.dual
         norm = spectral_bound(
@@ -118,7 +137,7 @@ class Iterate:
             np.random.default_rng([self.seed, 1]),
             slack=max(self.likely_gap, self.tolerance / 10) / 4,
         )
-        return self.program.lower_bound(dual, norm)
+        return max(self.proved, self.program.lower_bound(dual, norm))
 
     def _gap(self, lower: float) -> float:
         return 1 - min(lower, self._value) / self._upper if self._upper else 0.0
@@ -144,10 +163,13 @@ def certified_steps(
     first = None if start is None else program.from_data(start)
     if first is not None and not program.length(program.residual(first)) < program.length(values):
         first = None  # Zero is a better start.
-    next_proof, wait = 0, 1
+    proved, next_polish, next_proof, wait = 0.0, 2 * _POLISH_COST, 0, 1
     estimates = sweeps(program, first, MAX_RANK, np.random.default_rng(seed))
     for count, sweep in enumerate(finished_by_splitting(program, estimates)):
-        state = Iterate(program, sweep, seed, tolerance)
+        state = Iterate(program, sweep, seed, tolerance, proved)
+        if count >= next_polish and state.worth_polishing:
+            state = state.polished()
+            proved, next_polish = state.proved, count + max(_POLISH_COST, count // 6)
         if not state.likely_gap <= tolerance:
             yield Step(state, state.likely_gap)
         elif count < next_proof:

@@ -9,7 +9,7 @@ from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
 
 _EXACT_WIDTH = 32  # Past this, a few conjugate gradient steps gain more for their cost.
-_GRADIENT_STEPS = 3
+_GRADIENT_STEPS = 5
 _ROUNDING = 1e-13
 
 

@@ -103,6 +103,11 @@ def sweeps(
         multiplier += pace.multiplier_step(momentum) * (dual - multiplier)
 
 
+def frontier_width(entries: Entries, rank: int) -> int:
+    """How many of Y's triplets to follow outside an estimate of this rank."""
+    return min(max(_FRONTIER, rank // 4), min(entries.shape) - rank)
+
+
 def _due(components: Svd, slopes: Floats, ones: Entries) -> Floats:
     """The change in each component's size that would be best for it alone.
 
@@ -123,7 +128,7 @@ def _advanced(frontier: Svd, matrix: Entries, estimate: Svd, generator: np.rando
     u, values, v = estimate
     # Directions that have joined the estimate make way for random ones.
     fresh = frontier.right[:, np.linalg.norm(v.T @ frontier.right, axis=0) < 0.7]
-    width = min(max(_FRONTIER, len(values) // 4), min(matrix.shape) - len(values))
+    width = frontier_width(matrix, len(values))
     noise = generator.standard_normal((len(v), max(width - fresh.shape[1], 0)))
     block = np.hstack([fresh[:, :width], noise])
     left = orthonormal(outside(u, matrix.times(outside(v, block))))

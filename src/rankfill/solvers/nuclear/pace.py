@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 RIDGE_FACTOR = 0.7
-_BALANCE = (0.003, 0.03)  # The range for the primal infeasibility over the dual one.
+_BALANCE = (0.0005, 0.03)  # The range for the primal infeasibility over the dual one.
 _WAIT = 5  # Each reversal of the ridge makes its later changes so many sweeps rarer.
 _MOMENTUM = 0.8
 _FREE_MOMENTUM = 0.95  # With the ridge at the penalty, no multiplier can swing against it.
