@@ -28,6 +28,7 @@ REGULAR = {
     "late padded id": CLEAN + "007,ü1,2,0\n",
     "late quirks": CLEAN + '1 ,"a,b",2,0\n2,u\u03081,?,0\n3,\'=x,"1,234.5",0\n4,new,,0\n',
     "late shorter lines": CLEAN.replace(".5,", ".5," + "0" * 20, 400),
+    "per cent": CLEAN.replace(".5,", ".5%,"),
     "equal repeats": CLEAN + "\n" + LINES[0] + "\n",
 }
 

@@ -39,6 +39,11 @@ def test_a_pandas_index_labels_the_rows(read, contents, index):
     assert contents(read(frame.to_parquet())) == (index, ["a", "b"], [[1.5, 2], [3, None]])
 
 
+def test_a_named_pandas_index_is_no_data(read):
+    frame = pd.DataFrame({"a": [1.5, 3], "b": [2, None]}, pd.Index([0.1, 0.3], name="dose"))
+    assert list(read(frame.to_parquet()).row_labels) == [0.1, 0.3]
+
+
 def test_the_index_of_a_filtered_long_frame_is_not_used(read, contents):
     frame = pd.DataFrame(LONG.to_dict(as_series=False), [5, 9, 11]).set_axis(list("ijv"), axis=1)
     frame["i"] = frame["i"].astype(str)

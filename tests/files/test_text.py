@@ -47,6 +47,11 @@ SAVED = {
     "separator hint": lambda text: "sep=;\n" + european(text),
     "footer": lambda text: text + "\nSource: our own\nAll of it is provisional\n",
     "footer with commas": lambda text: text + "Note: in mg, rounded, 2020\n",
+    "footnotes": lambda text: text + "* provisional\n\nNotes\n1,Includes all of Wales\n",
+    "export date": lambda text: text + "\nExported:,2024-01-01\n",
+    "settings above": lambda text: "Reader,X 3000\nDegrees,25\n\n" + text,
+    "units": lambda text: text.replace("\n", "\n,,mg\n", 1),
+    "notes beside": lambda text: each_line("{},,,\n")(text).replace("3,,,", "3,,factor,7", 1),
     "database": lambda text: text.replace("\n", "\n----,---,---\n", 1) + "(3 rows)\n",
     "byte-order mark": lambda text: text.encode("utf-8-sig"),
     "UTF-16": lambda text: text.replace(",", "\t").encode("utf-16"),
@@ -99,6 +104,10 @@ def test_further_spellings_of_a_gap(read, contents):
         ("name,a,b,Total\nx,1.5,2,3.5\ny,3,,3\n", ["x", "y"], ["a", "b"]),
         ("name,All,a,b\nGesamt,6.5,4.5,2\nx,3.5,1.5,2\ny,3,3,\n", ["x", "y"], ["a", "b"]),
         ("name,a,b\nx,1.5,2\ny,3,\nSum,4.5,2\nMean,2.25,2\nSD,1.1,\n", ["x", "y"], ["a", "b"]),
+        ("n,a,b,Total 2020\nx,1.5,2,3.5\ny,3,,3\n", ["x", "y"], ["a", "b"]),
+        ("n,a,b\nx,1.5,2\ny,3,\ncount,2,1\nmean,2.25,2\n25%,1.9,2\n", ["x", "y"], ["a", "b"]),
+        (",v,v\ntest,a,b\nn,,\nx,1.5,2\ny,3,\n", ["x", "y"], ["a", "b"]),
+        (",v,v\nitem,31,7\nn,,\nx,1.5,2\ny,3,\n", ["x", "y"], ["31", "7"]),
         ("# a b\n1.5 2\n3 nan\n", None, ["a", "b"]),
         (",name,a,b\n0,x,1.5,2\n1,y,3,\n", ["x", "y"], ["a", "b"]),
         ("| n | a | b |\n|---|--:|--:|\n| x | 1.5 | 2 |\n| y | 3 | |\n", ["x", "y"], ["a", "b"]),
@@ -112,6 +121,27 @@ def test_labels_are_told_from_values(read, contents, text, rows, columns):
 @pytest.mark.parametrize(("last", "height"), [(",6,9", 3), (",2,3", 4), ("Total,7,5", 4)])
 def test_a_last_row_is_left_out_only_if_it_adds_up(read, last, height):
     assert read(f"n,a,b\nx,1,2\ny,2,3\nz,3,4\n{last}\n").shape == (height, 2)
+
+
+def test_subtotals_are_left_out(read):
+    table = read("n,a,b\nw,1,2\nx,2,\nEast Total,3,2\ny,4,1\nz,1,1\nWest Total,5,2\nAll,8,4\n")
+    assert list(table.row_labels) == list("wxyz")
+    assert "the totals on lines 4, 7 and 8 left out" in table.notes[0]
+
+
+def test_rows_that_are_yet_to_be_measured_are_no_footer(read):
+    assert read(WIDE + "Isle of Man,,,\n\nNew Delhi\n").shape == (5, 3)
+
+
+def test_a_long_table_may_name_each_row_once(read, contents):
+    table = read("site,test,value\nx,a,1\n,b,2\ny,a,3\n,b,4\n")
+    assert contents(table) == (["x", "y"], ["a", "b"], [[1, 2], [3, 4]])
+
+
+def test_a_long_table_as_statistical_offices_publish_it(read):
+    lines = (f"F,1/1/24,A,PC,N,T,{x},{2000 + k},{k}.5,,2" for x in "pq" for k in range(3))
+    header = "flow,updated,freq,unit,adj,sex,geo,TIME_PERIOD,OBS_VALUE,OBS_FLAG,decimals"
+    assert read("\n".join([header, *lines])).shape == (2, 3)
 
 
 def test_a_long_table_may_end_in_a_total(read, contents):
@@ -133,7 +163,8 @@ def test_a_long_table_as_r_melts_it(read, contents):
 @pytest.mark.parametrize("header", ["n,c,,t,\n,1,2,1,2", "arm,c,c,t,t\nrep,1,2,1,2\nn,,,,"])
 def test_a_header_of_two_lines_is_joined(read, header):
     table = read(f"{header}\nx,1.5,2.5,3.5,\ny,2.5,,4.5,5.5\n")
-    assert (list(table.column_labels), len(table)) == (["c / 1", "c / 2", "t / 1", "t / 2"], 6)
+    assert list(table.column_labels) == ["c / 1", "c / 2", "t / 1", "t / 2"]
+    assert (list(table.row_labels), len(table)) == (["x", "y"], 6)
 
 
 def test_a_first_row_that_repeats_is_no_second_header(read):
@@ -152,6 +183,10 @@ def test_what_is_no_path_is_refused():
 
 def test_with_no_labels_a_blank_row_or_column_keeps_its_place(read, contents):
     assert contents(read(",,\n1.5,,2\n,,\n"))[2] == [[None] * 3, [1.5, None, 2], [None] * 3]
+
+
+def test_sparse_first_rows_are_not_taken_for_settings(read):
+    assert read("x,1,,\ny,,2,\n\nz,4.5,1,2\nw,1,,\n").shape == (4, 3)
 
 
 def test_a_table_with_no_values_yet(read):
@@ -185,7 +220,14 @@ def test_labels_that_look_like_slips_are_noted(read):
 
 RATINGS = "".join(f"{k * 37 % 101},{k % 5},{k % 3 or ''},{k % 4}\n" for k in range(12))
 DEPTHS = "".join(f"{k / 2},{k % 3},{k % 2 * 2 or ''}\n" for k in range(11)) + "5.5,2,\n"
+PEOPLE = "".join(f"{20 + k * 7 % 19},{150 + k * k % 41},60.5\n" for k in range(30))
+DOSES = "".join(f"{2**k / 10},{k % 3},{k * 3 % 4 or ''}\n" for k in range(8))
 AMBIGUOUS = [
+    ("age,height,weight\n" + PEOPLE, "or else --wide", {"layout": "long"}, 1815),
+    ("name,city,score\nx,p,2.5\ny,q,3\nz,p,4\n", "or else --wide", {"labels": 2}, 9.5),
+    ("dose,a,b\n" + DOSES, "'dose' may hold labels", {"labels": 1}, 19),
+    ("salt,a,b\n5%,1.5,2\n10%,3,\n", "'salt' may hold labels", {"labels": 1}, 6.5),
+    ("g,rep,a,b\n" + "x,1,1,\nx,2,,1\n" * 3, "'rep' may hold labels", {"labels": 2}, 6),
     ('n,a,b\nx,"1,234",2\ny,3,\n', "line 2, column a .*--decimal", {"decimal": "."}, 1239),
     ("n;a;b\nx;1,234;2\ny;3;\n", "line 2, column a .*--decimal", {"decimal": ","}, 6.234),
     ("n;a;b\nx;1.234;2\ny;3;\n", "line 2, column a .*--decimal", {"decimal": ","}, 1239),
@@ -223,8 +265,11 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(read, text, message,
         ("n,a,b\nx,1,\ny,3,oops\nz,1,\n", "line 3, column b holds 'oops'"),
         ("n,math,code\nx,1,2.5\ny,3,oops\nz,1,4.5\n", "line 3, column code holds 'oops'"),
         ("n,a,b\nx,nd,1\ny,nd,2\nz,1,\n", "line 2, column a holds 'nd'"),
-        ("n,a,b\nx,10%,1\ny,20%,\n", "with no unit"),
-        ("n,a,b\n,kg,m\nx,1,2\ny,3,\n", "units or a second header"),
+        ("n,a,b\nx,10 mg,1\ny,20 mg,\n", "with no unit"),
+        ("n,a,b\nwho,how tall,how old\nx,1,2\ny,3,\n", "remove line 2, or give --skip 1"),
+        (",a,b\nz,nd,nd\nx,1,2\ny,3,\n", "line 2, column a holds 'nd'"),
+        ("n,2001,2002\nx,1.5,2\n\nm,2001,2002\ny,3,\n", "line 4 repeats the header"),
+        ("n,a,b\nx,TRUE,FALSE\n", "only text such as 'FALSE'"),
         (WIDE.replace("-2", "inf"), "row New York, column q is infinite"),
         ("n,a,b\nx,inf,1\ny,inf,2\nz,1,3\n", "row x, column a is infinite"),
         (WIDE.replace("New York", "New, York"), "line 3 has 5 cells"),

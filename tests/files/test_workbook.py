@@ -2,6 +2,7 @@ import io
 from datetime import datetime
 
 import openpyxl
+import pandas as pd
 import pytest
 import xlsxwriter
 
@@ -41,6 +42,16 @@ def test_several_tables_need_a_choice(read, contents):
 def test_a_decimal_comma_concerns_only_numbers_typed_as_text(read, contents):
     content = workbook(data=[["n", "a", "b"], ["x", 1.234, "1,234"]])
     assert contents(read(content, decimal=","))[2] == [[1.234, 1.234]]
+
+
+@pytest.mark.parametrize("levels", [[[2020, 2021], "ab"], ["xy", [1, 2]], ["xy", "uv", "ab"]])
+def test_merged_headers_as_pandas_writes_them(read, contents, levels):
+    columns = pd.MultiIndex.from_product(list(map(list, levels)))
+    frame = pd.DataFrame(1.5, pd.Index(["p", "q"], name="site"), columns)
+    frame.to_excel(file := io.BytesIO())
+    names = [" / ".join(map(str, column)) for column in columns]
+    assert contents(read(file.getvalue())) == (["p", "q"], names, frame.to_numpy().tolist())
+    assert contents(read(frame.to_csv())) == contents(read(file.getvalue()))
 
 
 def test_a_formula_gives_its_saved_result(read, contents):

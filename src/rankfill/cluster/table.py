@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from rankfill.core.errors import InputError, import_extra
 from rankfill.core.labels import Labels, label_text
 from rankfill.core.layout import find_columns
-from rankfill.core.long import check_roles
+from rankfill.core.long import checked_roles
 from rankfill.core.observations import Observations
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def distribute(
     names = list(data.columns)
     wanted = {"row": row, "column": column, "value": value}
     roles = [find_columns(name, names, role) for role, name in wanted.items()]
-    unused = check_roles([*roles, []], len(names))
+    unused = checked_roles([*roles, []], len(names)).unused
     try:
         client = import_extra("distributed", "cluster").default_client()
     except ValueError:

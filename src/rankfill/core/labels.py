@@ -146,6 +146,11 @@ def label_text(label: Any) -> str:
     return "" if label is None else str(label)
 
 
+def carried(cells: Iterable[Any]) -> list[Any]:
+    """The cells with each blank one as the cell before it, as if they were merged."""
+    return list(accumulate(cells, lambda before, cell: cell if str(cell) else before))
+
+
 def wide_labels(side: list[LabelColumn], columns: Objects | None) -> Labels:
     """Name each row by the first label column that tells all rows apart, else by several."""
     if not side:
@@ -172,7 +177,7 @@ def _carried_down(cells: Objects) -> Objects:
     named = [str(cell) for cell in cells if str(cell)]
     if any(above == below for above, below in pairwise(named)):
         return cells
-    return as_objects(accumulate(cells, lambda above, cell: cell if str(cell) else above))
+    return as_objects(carried(cells))
 
 
 def _index(labels: Objects | None) -> dict[Any, int]:

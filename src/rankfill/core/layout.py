@@ -1,6 +1,7 @@
 """Telling wide tables from long ones, and labels from values. Frames and files share the rules."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -9,7 +10,9 @@ import numpy as np
 
 from rankfill.core import titles
 from rankfill.core.errors import InputError
-from rankfill.core.sample import Sample
+from rankfill.core.sample import SAMPLE_LINES, Sample
+
+_MOST_KEYS = 30  # Among how many columns of labels a long table's two keys are sought.
 
 
 class Long(NamedTuple):
@@ -39,38 +42,41 @@ def find_long(sample: Sample, *, forced: bool = False, weight: int | None = None
     first = int(not names[0] and all(names[1:]) and len(names) > 3)  # After pandas' line numbers.
     loose = [k for k in range(first, first + 3) if k not in firm and not titles.is_value(names[k])]
     loose = [k for k in loose if forced or (_may_be_key(sample, k) and not sample.indexed)]
-    candidates = sorted(firm, key=lambda k: not titles.is_axis(names[k]))[:6] + loose
+    varied = [k for k in firm[:_MOST_KEYS] if len(firm) < 3 or len(set(sample.texts(k))) > 1]
+    candidates = sorted(varied, key=lambda k: not titles.is_axis(names[k]))[:6] + loose
     pair, distinct = _crossing_pair(sample, candidates)
     rest = [k for k in range(first, len(names)) if k not in firm and k != weight]
     if pair is None:
         # Keys need not cross in a tiny table, nor in the first lines of a huge one.
         huge = len(names) == 3 and height >= 1000 and (sample.counts[rest] == height).all()
         named = len(rest) == 1 and not sample.family[rest[0]]
+        candidates = list(dict.fromkeys(candidates + firm))
         if len(candidates) < 2 or not (forced or huge or named):
             return None
-        pair, distinct = (candidates[0], candidates[1]), height
+        pair = candidates[0], candidates[1]
     row, column = sorted(pair, key=lambda k: (titles.axis_order(names[k]), k))
-    rest = [k for k in rest if k not in pair]
-    if not rest:
+    if not (rest := [k for k in rest if k not in pair]):
         return None
     named_values = [k for k in rest if titles.is_value(names[k])]
-    value = (named_values or rest)[0]
-    keyed = row in firm and column in firm
+    long = Long(row, column, (named_values or rest)[0], True)
+    firm_keys = (row in firm) + (column in firm)
     axes = titles.is_axis(names[row]) and titles.is_axis(names[column])
+    plain = axes or titles.is_the_value(names[long.value])
     gappy = np.count_nonzero(sample.counts[rest] < height)
-    if forced or (len(rest) == 1 and keyed):
-        return Long(row, column, value, True)
+    seldom_repeated = not distinct or distinct >= 0.9 * height
+    if forced or (len(rest) == 1 and (plain or (firm_keys == 2 and distinct))):
+        return long
     if len(rest) == 1:
         # Read as wide, a table without a blank would have nothing to fill.
-        sure = len(named_values) == 1 or (not gappy and height >= 20)
-        likely = distinct >= 0.9 * height or row in firm or column in firm
-        return Long(row, column, value, sure) if likely else None
-    if sample.family[rest].all() or (gappy >= 2 and (row in firm or column in firm) and not axes):
+        hinted = bool(named_values) or (not gappy and height >= 20)
+        sure = hinted and _keys_name_cells(sample, row, column, distinct)
+        return long._replace(sure=sure) if sure or seldom_repeated or firm_keys else None
+    if sample.family[rest].all() or (gappy >= 2 and firm_keys and not axes):
         return None
-    if keyed and len(named_values) == 1 and (axes or names[value].casefold() == "value"):
-        return Long(row, column, value, True)
-    likely = keyed or (distinct >= 0.9 * height and height >= 20)
-    return Long(row, column, value, False) if likely and len(rest) <= 3 else None
+    if firm_keys == 2 and len(named_values) == 1 and plain:
+        return long
+    likely = firm_keys == 2 or (seldom_repeated and height >= 20)
+    return long._replace(sure=False) if likely and (len(rest) <= 3 or named_values) else None
 
 
 def find_labels(sample: Sample) -> Wide:
@@ -130,12 +136,32 @@ def _may_be_key(sample: Sample, place: int) -> bool:
 
 def _crossing_pair(sample: Sample, places: list[int]) -> tuple[tuple[int, int] | None, int]:
     """The first two columns of which neither fixes the other, and their distinct pairs."""
-    cells = {k: list(map(str, sample.cells(k))) for k in places} if len(places) > 1 else {}
+    cells = {k: sample.texts(k) for k in places} if len(places) > 1 else {}
     for first, second in combinations(places, 2):
         distinct = len(set(zip(cells[first], cells[second], strict=True)))
         if distinct > max(len(set(cells[first])), len(set(cells[second]))):
             return (first, second), distinct
     return None, 0
+
+
+def _keys_name_cells(sample: Sample, row: int, column: int, distinct: int) -> bool:
+    """Whether two columns are more like a row and a column than like an age and a height."""
+    rows, columns = map(sample.texts, (row, column))
+    pairs, names = (
+        Counter(zip(rows, columns, strict=True)),
+        (sample.names[row], sample.names[column]),
+    )
+    untold = max(map(len, names)) < 2 or len(rows) > 0.9 * SAMPLE_LINES
+    if untold and len(pairs) >= 0.9 * len(rows):
+        return True
+    if not distinct:
+        return False
+    if any(map(titles.is_axis, names)) or min(pairs.values()) == max(pairs.values()) > 1:
+        return True
+    # With a line for each cell, pairs repeat far less often than they would by chance.
+    shuffles = (np.random.default_rng(seed).permutation(columns).tolist() for seed in range(5))
+    by_chance = np.mean([len(set(zip(rows, other, strict=True))) for other in shuffles])
+    return bool(distinct - by_chance > 2 * np.sqrt(len(rows) - by_chance))
 
 
 def _heads_the_rows(sample: Sample) -> bool:
@@ -172,13 +198,34 @@ def _counts_the_rows(sample: Sample, place: int) -> bool:
 
 
 def _is_a_scale(sample: Sample, place: int) -> bool:
-    """Whether the first column alone rises in equal steps, as depths or times do."""
-    full = sample.counts[0] == len(sample.numbers) >= 10
+    """Whether the first column alone is in order or rises in equal steps, as doses or times do."""
+    full = sample.counts[0] == len(sample.numbers) >= 8
     if place > 0 or not full or sample.indexed or sample.family[0]:
         return False
-    steps = np.diff(sample.numbers[:, :5], axis=0)
+    first = sample.numbers[:, :5]
+    steps = np.diff(first, axis=0)
     uneven = np.abs(np.diff(steps, axis=0)) > 1e-3 * np.abs(steps[1:])
-    return bool(steps[0, 0] > 0 and not uneven[:, 0].any() and uneven.any())
+    falls, rises = first < np.fmax.accumulate(first), first > np.fmin.accumulate(first)
+    wavering = np.array(falls.any(axis=0) & rises.any(axis=0))
+    ordered = steps[:, 0].all() and not wavering[0] and 2 * wavering.sum() >= len(wavering)
+    return bool(ordered or (steps[0, 0] > 0 and not uneven[:, 0].any() and uneven.any()))
+
+
+def _has_its_own_unit(sample: Sample, place: int) -> bool:
+    """Whether the first column is like 5%, 10% and 20%, beside a column of bare numbers."""
+    if place > 0 or sample.counts[0] < len(sample.numbers) or len(sample.names) < 2:
+        return False
+    first, second = ("".join(sample.texts(k)) for k in (0, 1))
+    return "%" in first and "%" not in second
+
+
+def _numbers_within_groups(sample: Sample, place: int) -> bool:
+    """Whether a column such as replicate takes turns through a few numbers after the labels."""
+    if place - 1 not in sample.text or not sample.is_key(place) or sample.family[place]:
+        return False
+    column = sample.numbers[:, place]
+    turn = len(np.unique(column))
+    return turn > 1 and len(column) >= max(2 * turn, 6) and (column[turn:] == column[:-turn]).all()
 
 
 def _precedes_a_series(sample: Sample, place: int) -> bool:
@@ -189,4 +236,10 @@ def _precedes_a_series(sample: Sample, place: int) -> bool:
     return bool(sample.family[series[0] :][sample.counts[series[0] :] > 0].all())
 
 
-_SIGNS_OF_LABELS = _counts_the_rows, _is_a_scale, _precedes_a_series
+_SIGNS_OF_LABELS = (
+    _counts_the_rows,
+    _is_a_scale,
+    _has_its_own_unit,
+    _numbers_within_groups,
+    _precedes_a_series,
+)

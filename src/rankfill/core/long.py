@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
@@ -19,53 +19,82 @@ from rankfill.kernels.arrays import Floats, Integers
 _FIRST_REPEATS = 1000
 
 
+class Roles(NamedTuple):
+    """The places of a long table's columns."""
+
+    row: list[int]
+    column: list[int]
+    value: list[int]
+    weight: list[int]
+    unused: list[int]
+
+    def note(self, titles: Sequence[str]) -> str:
+        """How the table was read."""
+        row, column, value, weight, unused = (", ".join(titles[k] for k in role) for role in self)
+        note = f"long form: rows from {row}, columns from {column}, values from {value}"
+        note += f", weights from {weight}" * bool(weight)
+        return note + f"; not used: {unused}" * bool(unused)
+
+
+class Columns(NamedTuple):
+    """A long table's columns by place. Each is fetched only if, and when, it is needed."""
+
+    titles: Sequence[str]
+    axis: Callable[[int], Axis]
+    numbers: Callable[[int], Floats]
+    series: Callable[[int], nw.Series[Any]]
+
+
 def from_long(
     data: Any, row: Any, column: Any, value: Any, weight: Any, average_repeats: bool
 ) -> Observations:
     """See `Observations.from_long`."""
     frame = Frame(data)
     wanted = {"row": row, "column": column, "value": value, "weight": weight}
-    roles = [[] if x is None else find_columns(x, frame.names, key) for key, x in wanted.items()]
-    unused = check_roles(roles, len(frame.names))
-    rows, columns = (
-        joined_axis([series_axis(frame.series(k), frame.titles[k]) for k in places])
-        for places in roles[:2]
+    places = [[] if x is None else find_columns(x, frame.names, key) for key, x in wanted.items()]
+    given = Columns(
+        frame.titles,
+        lambda place: series_axis(frame.series(place), frame.titles[place]),
+        lambda place: frame.numbers([place])[:, 0],
+        frame.series,
     )
-    values, weights = (frame.numbers(places)[:, 0] if places else None for places in roles[2:])
-    assert values is not None
-    others = (
-        [] if average_repeats else [(frame.titles[k], partial(frame.series, k)) for k in unused]
-    )
-    like = Labels(value_title=frame.titles[roles[2][0]], kind=frame.kind)
-    return long_observations(rows, columns, values, weights, like, others)
+    roles = checked_roles(places, len(frame.names))
+    return long_observations(given, roles, Labels(kind=frame.kind), average_repeats)
 
 
-def check_roles(roles: Sequence[Sequence[int]], width: int) -> list[int]:
-    """Check the columns chosen as row, column, value and weight, and give the unused ones."""
-    used = [place for places in roles for place in places]
-    if not roles[0] or not roles[1] or len(roles[2]) != 1 or len(roles[3]) > 1:
+def checked_roles(places: Sequence[list[int]], width: int) -> Roles:
+    """The roles, from the columns chosen as row, column, value and weight."""
+    row, column, value, weight = places
+    used = row + column + value + weight
+    if not row or not column or len(value) != 1 or len(weight) > 1:
         raise InputError("a long table needs a row, a column and one column of values")
     if len(set(used)) < len(used):
         raise InputError("the row, column, value and weight must be different columns")
-    return [place for place in range(width) if place not in used]
+    return Roles(row, column, value, weight, [k for k in range(width) if k not in used])
 
 
 def long_observations(
-    rows: Axis,
-    columns: Axis,
-    values: Floats,
-    weights: Floats | None,
-    like: Labels,
-    unused: Iterable[tuple[str, Callable[[], nw.Series[Any]]]],
+    given: Columns, roles: Roles, like: Labels, average_repeats: bool
 ) -> Observations:
-    """The table of these lines. Repeats of a cell must agree in each `unused` column."""
-    labels = replace(like, rows=rows.labels, columns=columns.labels, long=True)
-    labels = replace(labels, row_titles=rows.titles, column_titles=columns.titles)
+    """The table of these lines. Repeats must agree in the unused columns, unless averaged."""
+    rows, columns = (joined_axis(list(map(given.axis, places))) for places in roles[:2])
+    values = given.numbers(roles.value[0])
+    weights = given.numbers(roles.weight[0]) if roles.weight else None
+    labels = replace(
+        like,
+        rows=rows.labels,
+        columns=columns.labels,
+        row_titles=rows.titles,
+        column_titles=columns.titles,
+        value_title=given.titles[roles.value[0]],
+        long=True,
+    )
     shape = len(rows.labels), len(columns.labels)
     found = Observations(
         rows.positions, columns.positions, values, shape, weights=weights, labels=labels
     )
-    if found.counts is not None and (unused := list(unused)):
+    if found.counts is not None and roles.unused and not average_repeats:
+        unused = [(given.titles[k], partial(given.series, k)) for k in roles.unused]
         repeated = np.flatnonzero(found.counts > 1)
         # Repeats that differ nearly always do so from the first, which is quick to see.
         for cells in (repeated[:_FIRST_REPEATS], repeated[_FIRST_REPEATS:]):

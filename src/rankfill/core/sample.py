@@ -74,6 +74,10 @@ class Sample:
                 leading = False
         return found
 
+    def texts(self, place: int) -> list[str]:
+        """One column as text, so that cells of any type can be compared."""
+        return list(map(str, self.cells(place)))
+
     def counts_lines(self, place: int) -> bool:
         """Whether a column rises by one from each line to the next."""
         column = self.numbers[:, place]

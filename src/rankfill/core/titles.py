@@ -6,9 +6,9 @@ _ROWS = r"row|user|customer|subject|patient|participant|respondent|person|studen
 _COLUMNS = r"col|column|item|movie|film|product|question|variable|feature"
 _AXIS = re.compile(rf"({_ROWS}|{_COLUMNS}) ?(id|index|idx|name|label|number|no)?|.+ id")
 _ID = re.compile(r"(.+ )?(id|uid|uuid|code|key)|index|idx|index level \d+|unnamed 0|zip|sku|#")
-_STAMP = re.compile(r"(.+ )?timestamp|year|date|datetime")
+_STAMP = re.compile(r"(.+ )?timestamp|year|date|datetime|time period")
 _PERIOD = re.compile(r"time|month|week|day|hour|quarter|period")
-_VALUE = re.compile(r"value|val|rating|score|measurement|result|count|amount")
+_VALUE = re.compile(r"(obs )?value|val|rating|score|measurement|result|count|amount")
 _NAME = re.compile(r"(.* )?(name|label)|country|region|site|model|gene")
 _REMARK = re.compile(r"(.+ )?(note|comment|remark|description|status|flag|source|unit|group)s?")
 
@@ -37,6 +37,11 @@ def is_key(title: str) -> bool:
 def is_value(title: str) -> bool:
     """Whether it names the values of a long table."""
     return _VALUE.fullmatch(_words(title)) is not None
+
+
+def is_the_value(title: str) -> bool:
+    """Whether it leaves no doubt that other numbers on a line only describe this one."""
+    return _words(title) in ("value", "obs value")
 
 
 def is_name(title: str) -> bool:

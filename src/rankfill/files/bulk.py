@@ -12,17 +12,19 @@ from rankfill.core.axes import Axis, label_keys, ordered_axis
 from rankfill.core.errors import InputError
 from rankfill.core.labels import as_objects
 from rankfill.core.limits import check_size
+from rankfill.core.long import Roles
 from rankfill.core.observations import Observations
 from rankfill.core.sample import MISSING, SAMPLE_LINES
-from rankfill.files.choice import Roles, choose_roles
+from rankfill.files.choice import choose_roles
 from rankfill.files.delimited import find_encoding, open_delimited
 from rankfill.files.formulas import unescaped
 from rankfill.files.grid import stripped, text_grid
-from rankfill.files.long import assemble, column_numbers, merged, role_title
+from rankfill.files.long import assemble, long_values, merged, role_titles
 from rankfill.files.numbers import read_numbers, without_missing
 from rankfill.files.options import ReadOptions
 from rankfill.files.source import Source
 from rankfill.files.table import Table, find_table
+from rankfill.files.values import Values
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.labels import Numbering
 
@@ -72,16 +74,17 @@ class _Stream:
     def read(self) -> Observations:
         first = self.table.body.column(self.valued[0])
         sampled = read_numbers(first, self.table.options, self.table.body.separator)
-        gathered, decimal = None, sampled.decimal
-        if decimal == "." and not len(sampled.bad):
+        gathered, read = None, dict.fromkeys(self.valued, Values(np.empty(0)))
+        if sampled.decimal == "." and not len(sampled.bad):
             with suppress(pl.exceptions.ComputeError):  # A later number is in another notation.
                 gathered = self._gather(None)
         if gathered is None:
-            read = [column_numbers(self.table, k, self._cells(k), self._line) for k in self.valued]
-            gathered, decimal = self._gather([column.values for column in read]), read[0].decimal
+            read = long_values(self.table, self.roles, self._cells, self._line)
+            gathered = self._gather([values.numbers for values in read.values()])
         axes, numbers = gathered
         numbers[0] = without_missing(numbers[0], self.table.options)
-        return assemble(self.table, self.roles, axes, numbers, self._kept_cells, decimal)
+        read = {k: read[k]._replace(numbers=x) for k, x in zip(self.valued, numbers, strict=True)}
+        return assemble(self.table, self.roles, axes, read, self._kept_cells)
 
     def _gather(self, read: list[Floats] | None) -> tuple[dict[int, Axis], list[Floats]]:
         """Each line's positions and numbers. Polars parses the numbers unless they are `read`."""
@@ -150,7 +153,7 @@ class _Stream:
         if labels.str.contains(r'^\s*$|^\s+"').any():
             raise _IrregularError
         tidy = unescaped(stripped(labels))
-        title = role_title(self.table, self.roles, place)
+        title = role_titles(self.table, self.roles)[place]
         typed = typed if tidy.equals(labels) else tidy.to_list()
         return merged(ordered_axis(codes, as_objects(typed), title))
 

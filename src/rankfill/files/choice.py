@@ -1,33 +1,13 @@
 """Settling a file's layout from the user's options and from what the file shows."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from rankfill.core.errors import InputError
 from rankfill.core.layout import find_columns, find_labels, find_long
-from rankfill.core.long import check_roles
+from rankfill.core.long import Roles, checked_roles
 from rankfill.core.sample import Sample
 from rankfill.files.options import ReadOptions
-
-
-class Roles(NamedTuple):
-    """The columns of a long table."""
-
-    row: list[int]
-    column: list[int]
-    value: list[int]
-    weight: list[int]
-    unused: list[int]
-
-    def note(self, titles: Sequence[str]) -> str:
-        """How the table was read."""
-        row, column, value, weight, unused = (", ".join(titles[k] for k in role) for role in self)
-        note = f"long form: rows from {row}, columns from {column}, values from {value}"
-        return (
-            note
-            + f", weights from {weight}" * bool(weight)
-            + f"; not used: {unused}" * bool(unused)
-        )
 
 
 def choose_roles(sample: Sample, options: ReadOptions) -> Roles | None:
@@ -58,7 +38,7 @@ def choose_roles(sample: Sample, options: ReadOptions) -> Roles | None:
                 taken.add(guess)
         spare = [k for k in dict.fromkeys([*guesses, *range(len(names))]) if k not in taken]
         roles[:3] = [role or (spare[:1] and [spare.pop(0)]) for role in roles[:3]]
-    return Roles(roles[0], roles[1], roles[2], roles[3], check_roles(roles, len(names)))
+    return checked_roles(roles, len(names))
 
 
 def choose_labels(sample: Sample, options: ReadOptions) -> list[int]:

@@ -20,7 +20,7 @@ SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": 
 # A table has too few words to tell code pages apart, so this one stands for them all. Text is
 # written back in it, which gives any other code page its own bytes again.
 CODE_PAGE = "cp1252"
-_ENCODINGS = "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", CODE_PAGE
+_ENCODINGS = "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", CODE_PAGE
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d.,'\xa0\u202f]*|[.,]\d+)([eE][-+]?\d+)?\s*")
 
 
@@ -66,7 +66,7 @@ def find_encoding(content: bytes, options: ReadOptions) -> str:
     found = chardet.detect(content, max_bytes=len(content), include_encodings=_ENCODINGS)
     if found["encoding"] is None:
         raise InputError("it cannot be read as text; if it is text, name its --encoding")
-    return codecs.lookup(found["encoding"]).name
+    return codecs.lookup(found["encoding"]).name.replace("ascii", "utf-8")
 
 
 def _text(content: bytes) -> io.TextIOWrapper:

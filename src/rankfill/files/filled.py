@@ -14,6 +14,7 @@ from rankfill.files.atomic import PathLike
 from rankfill.files.matrices import write_matrix_market
 from rankfill.files.numbers import number_text
 from rankfill.files.sheets import BLOCK_CELLS, Block, Sheet, as_series
+from rankfill.files.units import with_units
 from rankfill.files.wide import Original
 from rankfill.files.write import opened, output_format, write_sheets
 from rankfill.kernels.arrays import Floats, Integers, Mask
@@ -76,7 +77,7 @@ def write_table(
         if long:
             sheet = cells_sheet(labels, [labels.value_title], table.cells())
         else:
-            sheet = _wide_sheet(table, None if kind in ("xlsx", "parquet") else original.typed)
+            sheet = _wide_sheet(table, None if kind in ("xlsx", "parquet") else original)
         sheets = [replace(x, lookalikes=original.lookalikes) for x in (sheet, *others)]
         write_sheets(path, sheets, labels.dialect)
 
@@ -111,8 +112,8 @@ def _parts(labels: Objects | None, count: int) -> list[pl.Series | None]:
     return [None] if labels is None else list(map(label_series, split_labels(labels, count)))
 
 
-def _wide_sheet(table: FilledTable, typed: pl.Series | None) -> Sheet:
-    """With `typed`, a measured cell keeps its very text, such as 1.50."""
+def _wide_sheet(table: FilledTable, original: Original | None) -> Sheet:
+    """As in the `original`, a measured cell keeps its very text, and a filled one gets its unit."""
     labels, width = table.observations.labels, table.values.shape[1]
     side = [(place, label_series(cells)) for place, _, cells in labels.label_columns]
     header = wide_header(labels, width)
@@ -120,14 +121,15 @@ def _wide_sheet(table: FilledTable, typed: pl.Series | None) -> Sheet:
 
     def blocks() -> Iterator[Block]:
         for rows, values, measured in table.strips():
-            if typed is None:
+            if original is None or original.typed is None:
                 flat = as_series(values.T.ravel())
             else:
-                given = typed.slice(rows.start * width, values.size)
-                flat = number_text(
-                    np.where(measured, np.nan, values).ravel(), labels.dialect.decimal
-                )
-                flat = given.zip_with(pl.Series(measured.ravel()), flat)
+                own = rows.start * width, values.size
+                estimates = np.where(measured, np.nan, values).ravel()
+                flat = number_text(estimates, labels.dialect.decimal)
+                if original.units is not None:
+                    flat = with_units(flat, original.units.slice(*own))
+                flat = original.typed.slice(*own).zip_with(pl.Series(measured.ravel()), flat)
                 flat = flat.gather(np.arange(values.size).reshape(values.shape).T.ravel())
             columns = [flat.slice(k * len(values), len(values)) for k in range(width)]
             for place, cells in side:

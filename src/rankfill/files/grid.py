@@ -52,9 +52,10 @@ class Grid:
         """One row's cells."""
         return self.cells.slice(row * self.width, self.width).to_list()
 
-    def first_text(self, row: int) -> str:
-        """A row's first cell that is not blank, if any."""
-        return next(filter(None, self.row(row)), "")
+    def joined(self) -> pl.Series:
+        """Each row's cells with spaces between them."""
+        columns = map(self.column, range(self.width))
+        return pl.select(pl.concat_str(columns, separator=" ").str.strip_chars()).to_series()
 
     def column(self, column: int) -> pl.Series:
         """One column's cells."""

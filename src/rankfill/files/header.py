@@ -1,117 +1,99 @@
 """Where a table starts, and whether its first line names the columns."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from rankfill.core import titles
 from rankfill.core.errors import InputError
-from rankfill.core.labels import label_text
-from rankfill.core.sample import tamed
-from rankfill.files.grid import Grid
-from rankfill.files.numbers import loose_numbers
+from rankfill.files.levels import find_levels
 from rankfill.files.options import ReadOptions
-from rankfill.kernels.arrays import Floats, Mask
+from rankfill.files.top import Top
+from rankfill.files.units import without_units
+from rankfill.kernels.arrays import Floats
 
 _TWO_TITLES = re.compile(r".+(\\| / ).+")  # Such as "drug \ dose", in the corner.
 _REMARK = re.compile(r"#|```|sep=|//")
 
 
-def grid_numbers(grid: Grid, options: ReadOptions) -> tuple[Floats, Mask]:
-    """Each cell as a number with either decimal mark, and which cells are words instead."""
-    numbers, words = loose_numbers(grid.cells, options)
-    return tamed(numbers).reshape(-1, grid.width), words.reshape(-1, grid.width)
+class Start(NamedTuple):
+    """The table's first row, and its first under any header. A header of levels has `names`."""
+
+    first: int
+    body: int
+    names: list[str] | None = None
 
 
-def find_start(top: Grid, options: ReadOptions) -> tuple[int, bool]:
-    """The table's first row among lines that are not blank, and whether it is a header."""
-    numbers, words = grid_numbers(top, options)
-    known, filled = ~np.isnan(numbers), top.filled()
-    sizes = filled.sum(axis=1)
-    if options.skip is not None:
-        start = 0
-    else:
-        # Data start at the first line that has a number and is no "Temperature, 25" remark.
-        data = known.any(axis=1) & ((known.sum(axis=1) > 1) | (sizes >= min(3, sizes.max())))
-        first = int(data.argmax()) if data.any() else len(top)
-        start = _skip_titles(top, first, numbers, words, sizes, options)
-    if options.header is not None:
-        return start, options.header
-    verdict = _is_header(top.row(start), numbers[start:], words[start:])
+def find_start(top: Top, options: ReadOptions) -> Start:
+    """Where the table starts among lines that are not blank."""
+    start = 0
+    if options.skip is None:
+        start = _skip_settings(top)
+        start += _skip_titles(top.below(start), options)
+    verdict = _is_header(top.below(start)) if options.header is None else options.header
+    if options.header is not False and (levels := find_levels(top, start, bool(verdict))):
+        return Start(levels.first, levels.last + 1, levels.names)
     if verdict is None:
-        shown = ", ".join(top.row(start)[:4]) + (", ..." if top.width > 4 else "")
+        shown = ", ".join(top.grid.row(start)[:4]) + (", ..." if top.grid.width > 4 else "")
         raise InputError(
-            f"line {top.lines[start]} ({shown}) may be a header of numbers, or the first row of "
-            "values; say which with --header or --no-header"
+            f"line {top.grid.lines[start]} ({shown}) may be a header of numbers, or the first row "
+            "of values; say which with --header or --no-header"
         )
-    return start, verdict
+    return Start(start, start + verdict)
 
 
-def joined_header(top: Grid, row: int, options: ReadOptions) -> list[str] | None:
-    """The names that a row of groups and the next one, which repeats in each group, give together.
-
-    Merged cells leave blanks in the upper row, and pandas repeats its names.
-    """
-    if not 0 <= row < len(top) - 2 or top.lines[row + 1] > top.lines[row] + 1:
-        return None
-    upper, lower = top.row(row), top.row(row + 1)
-    if len(set(lower)) == len(lower) or len({*upper, ""}) > len(upper):
-        return None
-    words = grid_numbers(top.between(row), options)[1]
-    side = np.flatnonzero(words[2:].any(axis=0) | ~top.between(row).filled().any(axis=0))
-    places = sorted(set(range(top.width)) - set(side.tolist()))
-    groups = pl.Series([upper[k] or None for k in places], dtype=pl.String).forward_fill().to_list()
-    members = [lower[k] for k in places]
-    pairs = list(zip(groups, members, strict=True))
-    if not all(groups + members) or not len(set(members)) < len(set(pairs)) == len(pairs):
-        return None
-    # A row of values has a label. In pandas' files the levels' names are followed by the index's.
-    labelled = any(lower[k] for k in side) and top.filled()[row + 2, places].any()
-    worded = words[1, places].all()
-    if len(set(groups)) == len(groups) or not (worded or (len(side) and not labelled)):
-        return None
-    names = [below or above for above, below in zip(upper, lower, strict=True)]
-    for place, pair in zip(places, pairs, strict=True):
-        names[place] = label_text(pair)
-    return names
+def _skip_settings(top: Top) -> int:
+    """The first full line, if it is a header under short ones such as an instrument's settings."""
+    sizes = top.filled[:, 1:].sum(axis=1)
+    full = int(sizes.argmax())
+    if not (top.known[:full].any() and top.known[full + 1 :].any()):
+        return 0
+    apart = top.grid.lines[full] > top.grid.lines[full - 1] + 1
+    short = 2 * sizes[:full].max() <= sizes[full]
+    worded = (top.words[full] == top.filled[full]).all() and len(set(top.grid.row(full)[1:])) > 1
+    return full if worded or (apart and short and _is_header(top.below(full))) else 0
 
 
-def _skip_titles(
-    top: Grid, first: int, numbers: Floats, words: Mask, sizes: Floats, options: ReadOptions
-) -> int:
-    """The fullest line of words above the first line of numbers, unless that is a header itself."""
-    known = ~np.isnan(numbers)
-    if first == len(top):
+def _skip_titles(top: Top, options: ReadOptions) -> int:
+    """The best line of words above the first line of numbers, unless that is a header itself."""
+    grid, known, words, sizes = top.grid, top.known, top.words, top.sizes
+    # Data start at the first line that has a number and is no "Temperature, 25" remark.
+    data = known.any(axis=1) & ((known.sum(axis=1) > 1) | (sizes >= min(3, sizes.max())))
+    if not data.any():
         return int((sizes >= sizes.max() - 1).argmax()) if sizes.max() > 2 else 0
-    valued = known[first:].sum(axis=0) > words[first:].sum(axis=0)
+    first = int(data.argmax())
+    valued = top.valued(first)
+
+    def merit(row: int) -> tuple[int, int]:
+        return len(set(np.compress(valued & top.filled[row], grid.row(row)))), sizes[row]
+
     worded = [row for row in range(first) if 2 * words[row, valued].sum() >= max(valued.sum(), 1)]
-    best = max(worded, key=lambda row: (top.filled()[row, valued].sum(), sizes[row]), default=None)
+    best = max(worded, key=merit, default=None)
     if best is not None and sizes[best] >= min(sizes[first], sizes.max() - 1):
         return best
-    numeric = _is_header(top.row(first), numbers[first:], words[first:])
-    if first and (options.header or numeric is not False):
+    if first and (options.header or _is_header(top.below(first)) is not False):
         return first
     if best is not None and sizes[best] > 1:
         return best
     # With no header, a line is a title unless it could be a row with few values or none.
     for row in range(first):
-        cells = top.row(row)
-        apart = top.lines[row + 1] > top.lines[row] + 1 or top.widths[row] < top.widths[first]
-        if known[row].any() or not (apart or _REMARK.match(cells[0]) or words[row, valued].any()):
+        apart = grid.lines[row + 1] > grid.lines[row] + 1 or grid.widths[row] < grid.widths[first]
+        remark = apart or _REMARK.match(grid.row(row)[0]) or words[row, valued].any()
+        if known[row].any() or not remark:
             return row
     return first
 
 
-def _is_header(cells: list[str], numbers: Floats, words: Mask) -> bool | None:
+def _is_header(top: Top) -> bool | None:
     """Whether the first of these lines names the columns; None if that cannot be told."""
-    known = ~np.isnan(numbers)
+    cells, numbers, words, known = top.grid.row(0), top.numbers, top.words, top.known
     counts = known[1:].sum(axis=0)
-    used = np.array([bool(cell) for cell in cells]) | (counts > 0) | words[1:].any(axis=0)
+    used = top.filled[0] | (counts > 0) | words[1:].any(axis=0)
     valued = used & (counts >= words[1:].sum(axis=0))
     if not known[0].any():
         return bool(words[0, valued].any()) or not valued.any()
-    if 2 * words[0, valued].sum() > valued.sum():
+    if 2 * words[0, valued].sum() > valued.sum() or _alone_has_units(top):
         return True
     corner = int(used.argmax())
     titled = words[0, corner] and valued[corner]
@@ -140,7 +122,7 @@ def _is_header(cells: list[str], numbers: Floats, words: Mask) -> bool | None:
     apart = head.min() > below.max() or head.max() < below.min()
     even = len(head) > 2 and np.allclose(steps, steps[0])
     if ordered and (
-        (years and (unlike or apart or even))
+        (years and (unlike or apart or even or (words[0, corner] and abs(steps[0]) == 1)))
         or (unlike and even and (len(head) > 3 or not known[0, corner]))
         or (unlabelled and whole and (even or unlike or head[0] == 0))
     ):
@@ -155,6 +137,13 @@ def _is_header(cells: list[str], numbers: Floats, words: Mask) -> bool | None:
     if ordered and even and (steps[0] == 1 or not whole) and len(head) >= (3 if labelled else 5):
         return None
     return None if ordered and len(head) >= 4 and any(_stands_out(numbers[:, valued])) else False
+
+
+def _alone_has_units(top: Top) -> bool:
+    """Whether the first line is like 5%, 10%, 20%, over lines of bare numbers."""
+    cells = top.grid.between(0, 20).cells
+    marked = (without_units(cells) != cells).to_numpy().reshape(-1, top.grid.width)
+    return bool(marked[0].any() and not marked[1:].any())
 
 
 def _stands_out(numbers: Floats) -> tuple[bool, bool]:

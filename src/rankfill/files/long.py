@@ -1,91 +1,90 @@
 """A long table of text cells as Observations."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 import polars as pl
 
-from rankfill.core.axes import Axis, joined_axis, series_axis
+from rankfill.core.axes import Axis, series_axis
 from rankfill.core.errors import InputError
 from rankfill.core.labels import Labels
-from rankfill.core.long import long_observations
+from rankfill.core.long import Columns, Roles, long_observations
 from rankfill.core.observations import Observations
-from rankfill.files.choice import Roles
-from rankfill.files.numbers import Numbers, read_numbers
 from rankfill.files.table import Table
 from rankfill.files.totals import find_totals, totals_notes
+from rankfill.files.values import Values, read_values
 from rankfill.files.wide import Original
-from rankfill.kernels.arrays import Floats
 
 
 def read_long(table: Table, roles: Roles) -> Observations:
     """The measured cells. A line with labels and no value adds its row and column alone."""
-    read = [column_numbers(table, place) for place in roles.value + roles.weight]
-    keys = table.body.keeping(columns=roles.row + roles.column)
-    named, values = keys.filled().all(axis=1), read[0].values
-    totals = ~named & find_totals(values[:, None], keys.first_text)
-    kept = named | ~(np.isnan(values) | totals)
+    read = long_values(table, roles, table.body.column, table.body.lines.__getitem__)
+    keys, values = (
+        table.body.keeping(columns=roles.row + roles.column),
+        read[roles.value[0]].numbers,
+    )
+    named = keys.filled().all(axis=1)
+    totals = ~named & find_totals(values[:, None], keys.joined())
+    kept = named | ~(totals | np.isnan(values))
     table = replace(table, notes=(*table.notes, *totals_notes(keys.lines[totals])))
     if not kept.any():
         raise InputError("no line has both a row and a column label")
-    body = table.body.keeping(kept)
+    body, titles = table.body.keeping(kept), role_titles(table, roles)
 
     def axis(place: int) -> Axis:
-        cells = _series(body.column(place).replace("", None))
-        title = role_title(table, roles, place)
-        return merged(series_axis(cells, title, lambda at: f"line {body.lines[at]}"))
+        cells = _series(_carried_down(body.column(place).replace("", None)))
+        return merged(series_axis(cells, titles[place], lambda at: f"line {body.lines[at]}"))
 
     axes = {place: axis(place) for place in roles.row + roles.column}
-    numbers = [column.values[kept] for column in read]
-    return assemble(table, roles, axes, numbers, body.column, read[0].decimal)
+    read = {place: x._replace(numbers=x.numbers[kept]) for place, x in read.items()}
+    return assemble(table, roles, axes, read, body.column)
+
+
+def long_values(
+    table: Table, roles: Roles, cells: Callable[[int], pl.Series], line: Callable[[int], int]
+) -> dict[int, Values]:
+    """The values and any weights by place, given each column's cells and each cell's line."""
+
+    def read(place: int) -> Values:
+        lines = map(cells, roles.column + roles.row)
+        return read_values(cells(place), table, lines, lambda at: (line(at), place))
+
+    return {place: read(place) for place in roles.value + roles.weight}
 
 
 def assemble(
     table: Table,
     roles: Roles,
     axes: Mapping[int, Axis],
-    numbers: Sequence[Floats],
+    read: Mapping[int, Values],
     cells: Callable[[int], pl.Series],
-    decimal: str,
 ) -> Observations:
     """From the label columns, the values and any weights. `cells` fetches an unused column."""
-    rows, columns = (joined_axis([axes[place] for place in role]) for role in roles[:2])
-    unused = [] if table.options.average_repeats else roles.unused
-    others = [(table.title(k), partial(lambda k: _series(cells(k)), k)) for k in unused]
-    title = role_title(table, roles, roles.value[0])
-    like = Labels(value_title=title, kind="polars", dialect=table.body.dialect(decimal))
-    weights = numbers[1] if roles.weight else None
-    found = long_observations(rows, columns, numbers[0], weights, like, others)
-    notes = [*table.notes, roles.note(table.titles), *["decimal commas"] * (decimal == ",")]
+    values, titles = read[roles.value[0]], role_titles(table, roles)
+    given = Columns(
+        titles, axes.__getitem__, lambda k: read[k].numbers, lambda k: _series(cells(k))
+    )
+    like = Labels(kind="polars", dialect=table.body.dialect(values.decimal))
+    found = long_observations(given, roles, like, table.options.average_repeats)
+    notes = [*table.notes, roles.note(table.titles), *values.notes]
     notes += [note for axis in axes.values() for note in axis.notes]
     return found.presented(Original(found.labels, table.body.lookalikes), notes)
 
 
-def role_title(table: Table, roles: Roles, place: int) -> str:
-    """A column's name, or else its role."""
-    role = "row" if place in roles.row else "column" if place in roles.column else "value"
-    return table.names[place] or role
+def role_titles(table: Table, roles: Roles) -> list[str]:
+    """Each column's name, or else its role."""
+    parts = {k: role for role in ("row", "column", "value") for k in getattr(roles, role)}
+    return [name or parts.get(k) or table.title(k) for k, name in enumerate(table.names)]
 
 
-def column_numbers(
-    table: Table,
-    place: int,
-    cells: pl.Series | None = None,
-    line: Callable[[int], int] | None = None,
-) -> Numbers:
-    """A column's numbers. `cells` and `line` stand in if the table has only the first lines."""
-    cells = table.body.column(place) if cells is None else cells
-    numbers = read_numbers(cells, table.options, table.body.separator)
-    for at in numbers.bad[:1].tolist():
-        raise InputError(
-            f"line {line(at) if line else table.body.lines[at]}, column {table.title(place)} "
-            f"holds {cells[at]!r}, {numbers.fault(cells[at])}"
-        )
-    return numbers
+def _carried_down(labels: pl.Series) -> pl.Series:
+    """The labels on all their lines, if each stands on its first alone, as when merged."""
+    given = labels.drop_nulls()
+    is_merged = labels.null_count() > 1 and given.is_unique().all()
+    return labels.forward_fill() if is_merged else labels
 
 
 def merged(axis: Axis) -> Axis:

@@ -8,6 +8,7 @@ import polars as pl
 
 from rankfill.core.sample import MISSING, is_quantity
 from rankfill.files.options import ReadOptions
+from rankfill.files.units import without_units
 from rankfill.kernels.arrays import Floats, Integers, Mask
 
 _OTHER = {".": ",", ",": "."}
@@ -29,7 +30,7 @@ class Numbers(NamedTuple):
                 "whose mark may be a decimal one or set off thousands; say which mark is the "
                 "decimal one with --decimal . or --decimal ,"
             )
-        if not np.isnan(loose_numbers(pl.Series([text]), ReadOptions())[0][0]):
+        if not np.isnan(_with_mark(pl.Series([text]), _OTHER[self.decimal])[0]):
             return (
                 f"but the table is read with a decimal {_NAMES[self.decimal]}; correct the cell, "
                 f"or give --decimal {_OTHER[self.decimal]}"
@@ -66,10 +67,10 @@ def read_numbers(cells: pl.Series, options: ReadOptions, separator: str | None =
 
 
 def loose_numbers(cells: pl.Series, options: ReadOptions) -> tuple[Floats, Mask]:
-    """Each cell as a number with either decimal mark, and which cells are words instead."""
+    """Each cell as a number, with either decimal mark and any unit, and which are words."""
     values, words = _plain(cells, options.missing_spellings)
     if words.any():
-        odd = cells.filter(pl.Series(words))
+        odd = without_units(cells.filter(pl.Series(words)))
         values[words] = np.fmin(_with_mark(odd, ","), _with_mark(odd, "."))
     return values, words & np.isnan(values)
 
@@ -84,7 +85,7 @@ def without_missing(values: Floats, options: ReadOptions) -> Floats:
 
 def number_text(values: Floats, decimal: str = ".") -> pl.Series:
     """The shortest text that reads back as each value, and null for NaN."""
-    text = pl.Series(values, nan_to_null=True).cast(pl.String)
+    text = pl.Series(values, nan_to_null=True).cast(pl.String).str.strip_suffix(".0")
     return text if decimal == "." else text.str.replace(".", decimal, literal=True)
 
 
@@ -107,7 +108,8 @@ def _has_plain_commas(cells: pl.Series, options: ReadOptions) -> bool:
 
 def _with_mark(cells: pl.Series, decimal: str) -> Floats:
     group = rf"(\{_OTHER[decimal]}|{_SPACES})"
-    whole = rf"(\d*|[1-9]\d{{0,2}}({group}\d{{3}})+)"
+    indian = r"|[1-9]\d?(,\d\d)+,\d{3}" * (decimal == ".")
+    whole = rf"(\d*|[1-9]\d{{0,2}}({group}\d{{3}})+{indian})"
     cells = cells.str.replace_all("[−–]", "-")
     valid = cells.str.contains(rf"^[-+]?{whole}(\{decimal}\d*)?([eE][-+]?\d+)?$").to_numpy()
     plain = cells.str.replace_all(group, "").str.replace(decimal, ".", literal=True)

@@ -1,26 +1,27 @@
 """Parquet files, whose columns have types of their own."""
 
+import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 import narwhals as nw
 import numpy as np
 import polars as pl
 
-from rankfill.core.axes import Axis, joined_axis, series_axis
+from rankfill.core.axes import Axis, series_axis
 from rankfill.core.errors import InputError
 from rankfill.core.frames import Frame
 from rankfill.core.inputs import from_dense
 from rankfill.core.labels import Labels
 from rankfill.core.limits import check_size
-from rankfill.core.long import long_observations
+from rankfill.core.long import Columns, Roles, long_observations
 from rankfill.core.observations import Observations
-from rankfill.core.sample import SAMPLE_LINES
+from rankfill.core.sample import SAMPLE_LINES, Sample
 from rankfill.core.wide import wide_table
 from rankfill.files.atomic import PathLike
-from rankfill.files.choice import Roles, choose_labels, choose_roles, labels_note
+from rankfill.files.choice import choose_labels, choose_roles, labels_note
 from rankfill.files.delimited import Line
 from rankfill.files.numbers import without_missing
 from rankfill.files.options import ReadOptions
@@ -33,7 +34,7 @@ _LEAST_STREAMED = 1_000_000
 def read_parquet(source: Source, options: ReadOptions) -> Observations:
     """A wide or long table. A long one is loaded a column at a time, in its own precision."""
     with _scanning(source) as (scan, height):
-        sample = Frame(scan.head(SAMPLE_LINES).collect()).sample()
+        sample = _sample(source, scan)
         if (roles := choose_roles(sample, options)) is not None:
             found = _read_long(scan, height, roles, options)
             return found.presented(None, ["Parquet", roles.note(sample.names)])
@@ -50,16 +51,13 @@ def long_columns(path: PathLike, options: ReadOptions) -> tuple[str, str, str]:
         if (source := open_source(path)).format != "parquet" or isinstance(source.data, bytes):
             raise InputError("a cluster reads a folder of Parquet files; leave out the cluster")
         with _scanning(source) as (scan, _):
-            sample = Frame(scan.head(SAMPLE_LINES).collect()).sample()
+            sample = _sample(source, scan)
         roles = choose_roles(sample, replace(options, layout="long"))
         assert roles is not None
         if len(roles.row + roles.column + roles.weight) > 2 or options.missing_spellings:
             raise InputError("a cluster takes one --row and --column, and no --weight or --missing")
-        return (
-            sample.names[roles.row[0]],
-            sample.names[roles.column[0]],
-            sample.names[roles.value[0]],
-        )
+        row, column, value = (sample.names[places[0]] for places in roles[:3])
+        return row, column, value
 
 
 def parquet_lines(source: Source) -> list[Line]:
@@ -69,6 +67,15 @@ def parquet_lines(source: Source) -> list[Line]:
         check_cells(height, len(names))
         rows = scan.select(pl.all().cast(pl.String).fill_null("")).collect().iter_rows()
         return list(enumerate([names, *map(list, rows)], start=1))
+
+
+def _sample(source: Source, scan: pl.LazyFrame) -> Sample:
+    """The first lines. Columns that pandas says were its index are labels, whatever they hold."""
+    sample, index = Frame(scan.head(SAMPLE_LINES).collect()).sample(), []
+    with suppress(KeyError, TypeError, ValueError):
+        described = json.loads(pl.read_parquet_metadata(_files(source)[0])["pandas"])
+        index = [k for k, name in enumerate(sample.names) if name in described["index_columns"]]
+    return replace(sample, coded=[*sample.coded, *index])
 
 
 def _read_long(scan: pl.LazyFrame, height: int, roles: Roles, options: ReadOptions) -> Observations:
@@ -82,40 +89,38 @@ def _read_long(scan: pl.LazyFrame, height: int, roles: Roles, options: ReadOptio
             return alone.collect()
         array = np.empty(height, pl.Series(dtype=schema[names[place]]).to_numpy().dtype)
         for batch in alone.collect_batches():
-            if (
-                piece := batch.to_series().to_numpy()
-            ).dtype != array.dtype or piece.dtype == object:
+            piece = batch.to_series().to_numpy()
+            if piece.dtype != array.dtype or piece.dtype == object:
                 return alone.collect()
             array[done : (done := done + len(piece))] = piece
         return pl.Series(names[place], array).to_frame()
 
+    def series(place: int) -> nw.Series[Any]:
+        return nw.from_native(column(place).to_series(), series_only=True)
+
     def axis(place: int) -> Axis:
-        series = nw.from_native(column(place).to_series(), series_only=True)
-        return series_axis(series, names[place], lambda at: f"line {at + 1}")
+        return series_axis(series(place), names[place], lambda at: f"line {at + 1}")
 
     def numbers(place: int) -> Floats:
-        return Frame(column(place)).numbers([0])[:, 0]
+        found = Frame(column(place)).numbers([0])[:, 0]
+        return without_missing(found, options) if place in roles.value else found
 
-    rows, columns = (joined_axis([axis(place) for place in role]) for role in roles[:2])
-    values = without_missing(numbers(roles.value[0]), options)
-    weights = numbers(roles.weight[0]) if roles.weight else None
-    unused = [
-        (names[place], lambda place=place: Frame(column(place)).series(0))
-        for place in ([] if options.average_repeats else roles.unused)
-    ]
-    like = Labels(value_title=names[roles.value[0]], kind="polars")
-    return long_observations(rows, columns, values, weights, like, unused)
+    given = Columns(names, axis, numbers, series)
+    return long_observations(given, roles, Labels(kind="polars"), options.average_repeats)
+
+
+def _files(source: Source) -> list[Any]:
+    if isinstance(source.data, bytes) or not source.data.is_dir():
+        return [source.file]
+    if files := sorted(path for path in source.data.rglob("*.parquet") if path.is_file()):
+        return files
+    raise InputError("this folder holds no .parquet files; name a file")
 
 
 @contextmanager
 def _scanning(source: Source) -> Iterator[tuple[pl.LazyFrame, int]]:
-    files: object = source.file
-    if isinstance(source.data, Path) and source.data.is_dir():
-        files = sorted(path for path in source.data.rglob("*.parquet") if path.is_file())
-        if not files:
-            raise InputError("this folder holds no .parquet files; name a file")
     try:
-        scan = pl.scan_parquet(files, glob=False, hive_partitioning=False)  # type: ignore[arg-type]
+        scan = pl.scan_parquet(_files(source), glob=False, hive_partitioning=False)
         height = scan.select(pl.len()).collect().item()
         check_size((1, 1), height)
         yield scan, height

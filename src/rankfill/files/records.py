@@ -7,9 +7,8 @@ from rankfill.core.errors import InputError
 from rankfill.files.grid import Grid, check_widths
 from rankfill.files.numbers import read_numbers
 from rankfill.files.options import ReadOptions
+from rankfill.files.top import TOP_LINES
 from rankfill.kernels.arrays import Floats
-
-_TOP = 200  # The header is sought among this many lines.
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ def find_records(
     grid: Grid, required: Sequence[str], optional: Sequence[str], options: ReadOptions
 ) -> Records | None:
     """The records under the first line that has all the `required` names, in any case, if any."""
-    for row in range(min(len(grid), _TOP)):
+    for row in range(min(len(grid), TOP_LINES)):
         names = [name.casefold() for name in grid.row(row)]
         if all(name.casefold() in names for name in required):
             found = [name for name in (*required, *optional) if name.casefold() in names]

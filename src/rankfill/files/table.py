@@ -10,14 +10,14 @@ import polars as pl
 from rankfill.core.errors import InputError
 from rankfill.core.sample import Sample, sample_height
 from rankfill.core.wording import counted
+from rankfill.files.footer import without_footer
 from rankfill.files.grid import Grid, check_widths
-from rankfill.files.header import find_start, grid_numbers, joined_header
+from rankfill.files.header import find_start
 from rankfill.files.options import ReadOptions
-from rankfill.kernels.arrays import Integers, Mask
+from rankfill.files.top import TOP_LINES, Top
+from rankfill.kernels.arrays import Mask
 
-_TOP = 200  # The header is sought among this many lines.
-_COMMENT = re.compile(r"#\D|```|//|\*+ |\(\d+ rows?( affected)?\)|\x1a")
-_FOOTNOTE = re.compile(r"(data )?(source|note)s?\s*:", re.I)
+_UNITS = re.compile(r"([(\[]?units?[)\]:]?)?", re.I)
 _RULE = re.compile(r"[:+]*---[-:+]*")  # Under the header, as databases and Markdown draw it.
 
 
@@ -35,12 +35,11 @@ class Table:
     @cached_property
     def sample(self) -> Sample:
         """The first lines that are not blank, from which the layout is judged."""
-        top = self.body.between(0, sample_height(self.body.width))
-        top = top.keeping(top.filled().any(axis=1))
-        numbers, words = grid_numbers(top, self.options)
+        grid = self.body.between(0, sample_height(self.body.width))
+        judged = Top.of(grid, self.options)
         # A row of dashes or other gaps says nothing about the columns.
-        said = (words | ~np.isnan(numbers)).any(axis=1)
-        top, numbers, words = top.keeping(said), numbers[said], words[said]
+        said = (judged.words | judged.known).any(axis=1)
+        top, numbers, words = grid.keeping(said), judged.numbers[said], judged.words[said]
         coded = []
         for place in range(top.width - 1):
             if _is_padded(top.column(place)):
@@ -66,59 +65,81 @@ def find_table(grid: Grid, options: ReadOptions) -> Table:
     """Leave out titles, remarks and empty margins, and take the header if there is one."""
     filled = grid.filled()
     used = filled.any(axis=1) & (grid.lines > (options.skip or 0))
-    rows = _without_footer(grid, np.flatnonzero(used))
+    rows = without_footer(grid, np.flatnonzero(used))
     if not len(rows):
         raise InputError("the file holds no table")
-    top = grid.between(0, rows[:_TOP][-1] + 1)
-    top = top.keeping(used[: len(top)])
-    start, has_header = find_start(top, options)
-    first, last, above, joined = rows[start], rows[-1], int(top.lines[start]) - 1, None
-    for upper in (start - 1, start) if has_header else ():
-        if joined := joined_header(top, upper, options):
-            start, first, above = upper, rows[upper + 1], int(top.lines[upper]) - 1
-            break
-    footer = int(used.sum()) - len(rows)
-    # A line of separators alone is a row of gaps, which only a table with no labels will keep.
-    last = len(grid) - 1 if grid.separator and not footer else last
-    first = 0 if grid.separator and not (start or has_header or options.skip) else first
-    ruled = has_header and _RULE.fullmatch("".join(grid.row(first + 1))) is not None
-    below = slice(first + has_header + ruled, last + 1)
-    body, filled = grid.between(below.start, below.stop), filled[below]
-    if not filled.any():
-        raise InputError(f"line {grid.lines[first]} is a header with no rows under it")
-    names = joined or (_header(grid, first, body, filled) if has_header else [""] * grid.width)
-    kept = filled.any(axis=0) | np.array([bool(name) for name in names])
-    if not has_header:  # Without names, a column is known by its place alone.
-        kept[0 if grid.separator else kept.argmax() : grid.width - kept[::-1].argmax()] = True
-    places = np.flatnonzero(kept).tolist()
-    notes = [*grid.notes]
-    if start:
-        notes.append(f"{counted(above, 'line')} above the table left out")
+    head = grid.between(0, rows[:TOP_LINES][-1] + 1)
+    top = Top.of(head.keeping(used[: len(head)]), options)
+    start = find_start(top, options)
+    has_header, footer = start.body > start.first, int(used.sum()) - len(rows)
+    notes, first = [*grid.notes], rows[start.first]
+    if start.first:
+        notes.append(f"{counted(int(grid.lines[first]) - 1, 'line')} above the table left out")
     if footer:
         notes.append(f"{counted(footer, 'line')} under the table left out")
-    notes += [] if has_header else ["no header"]
+    if has_header:
+        header = rows[start.body - 1]
+        first = header + 1 + bool(_RULE.fullmatch("".join(grid.row(header + 1))))
+        if _holds_units(top, start.body):
+            first = rows[start.body] + 1
+            notes.append(f"the units on line {top.grid.lines[start.body]} left out")
+    else:
+        notes.append("no header")
+        # A line of separators alone is a row of gaps, which only a table with no labels will keep.
+        first = 0 if grid.separator and not (start.first or options.skip) else first
+    stop = len(grid) if grid.separator and not footer else rows[-1] + 1
+    body, filled = grid.between(first, stop), filled[first:stop]
+    if not filled.any():
+        raise InputError(f"line {top.grid.lines[start.first]} is a header with no rows under it")
+    kept = np.array(filled.any(axis=0))
+    if has_header:
+        names = start.names or _header(grid, header, body, filled)
+        _check_one_table(names, body)
+        kept |= np.array([bool(name) for name in names])
+        if (edge := _right_edge(names, kept)) < grid.width and kept[edge:].any():
+            kept[edge:] = False
+            notes.append("the cells to the right of the table left out")
+    else:  # Without names, a column is known by its place alone.
+        names = [""] * grid.width
+        kept[0 if grid.separator else kept.argmax() : grid.width - kept[::-1].argmax()] = True
+    places = np.flatnonzero(kept).tolist()
     names = [names[place] for place in places]
     return Table(names, body.keeping(columns=kept), places, has_header, options, tuple(notes))
+
+
+def _holds_units(top: Top, row: int) -> bool:
+    """Whether a line under the header has words over the numbers, and no label but "unit"."""
+    if row + 1 >= len(top) or top.known[row].any():
+        return False
+    valued = top.valued(row + 1)
+    labels = "".join(np.compress(~valued, top.grid.row(row)))
+    return bool(top.words[row, valued].any() and not valued.all() and _UNITS.fullmatch(labels))
+
+
+def _right_edge(names: list[str], kept: Mask) -> int:
+    """The first empty column past the last name, beyond which people keep notes and sums."""
+    last = max((place for place, name in enumerate(names) if name), default=len(names))
+    return next((place for place in range(last, len(names)) if not kept[place]), len(names))
+
+
+def _check_one_table(names: list[str], body: Grid) -> None:
+    """Refuse a second header, which would pass for a row of values if it holds years."""
+    named = [place for place, name in enumerate(names) if name]
+    if len(named) < 3 or all(len(names[k]) < 4 and names[k].isdigit() for k in named[1:]):
+        return
+    alike = body.column(named[-1]) == names[named[-1]]
+    for row in alike.arg_true().head(TOP_LINES).to_list():
+        cells = body.row(row)
+        if all(cells[place] == names[place] for place in named[1:]):
+            raise InputError(
+                f"line {body.lines[row]} repeats the header; remove it if one table goes on "
+                "below, or else put each table in a file or on a sheet of its own"
+            )
 
 
 def _is_padded(cells: pl.Series) -> bool:
     """Whether these are codes such as 007, which no program writes for a measurement."""
     return cells.str.contains(r"^0\d+$").any() and cells.str.contains(r"^\d+$").all()
-
-
-def _without_footer(grid: Grid, rows: Integers) -> Integers:
-    """The rows but for the last ones, if those are comments, sources, or sentences set apart."""
-    end = len(rows)
-    for k in range(end - 1, max(end - _TOP, 0), -1):
-        cells = grid.row(rows[k])
-        # Commas may have split a footnote into cells. If the first row starts alike, it is none.
-        footnote = _FOOTNOTE.match(cells[0]) and not _FOOTNOTE.match(grid.row(rows[1])[0])
-        if any(cells[1:]) and not footnote:
-            break
-        apart = grid.lines[rows[k]] > grid.lines[rows[k - 1]] + 1
-        if footnote or _COMMENT.match(cells[0]) or (apart and len(cells[0].split()) > 3):
-            end = k
-    return rows[:end]
 
 
 def _header(grid: Grid, row: int, body: Grid, filled: Mask) -> list[str]:

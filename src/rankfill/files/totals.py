@@ -1,34 +1,47 @@
-"""Totals and other statistics at the edge of a table, which are no measurements."""
+"""Totals and other statistics in a table, which are no measurements."""
 
 import re
-from collections.abc import Callable
 
 import numpy as np
+import polars as pl
 
 from rankfill.core.wording import named
 from rankfill.kernels.arrays import Floats, Integers, Mask
 
 # As spreadsheets and their pivot tables name them, in the commoner languages.
-_TOTAL = re.compile(
-    r"((grand |row |column )?(totals?|sum|all|mean|average|avg)|total g[eé]n[eé]ral|totaal|totale"
-    r"|summe|summa|suma|somme|gesamt(ergebnis)?|razem|celkem|итого|合[計计]|总计|mittelwert|moyenne"
-    r"|promedio):?",
+_SUM = (
+    r"(?i)(^|\s)((sub)?totals?|sum|all|overall|totaal|totale|(zwischen)?summe|summa|suma|somme"
+    r"|gesamt(ergebnis)?|ergebnis|razem|celkem|итого)\b|合[計计]|[总小]计"
+)
+_CENTRE = re.compile(
+    r"((grand|row|column|overall) )?(total|all|overall|mean|average|avg|median|mittelwert|moyenne"
+    r"|promedio)[.:]?",
     re.I,
 )
-_STATISTIC = re.compile(r"(sd|std|st\.? ?dev|sem?|cv|median|min|max|count|n)[.:]?", re.I)
-_EDGE = 10  # The most lines that totals and what follows them may take.
+_SPREAD = re.compile(r"(sd|std|std?\.? ?dev|sem?|cv|min|max|count|n|\d\d%)[.:]?", re.I)
+_EDGE = 12  # The most lines that totals and what follows them may take.
 
 
-def find_totals(values: Floats, name: Callable[[int], str]) -> Mask:
-    """Which rows are totals: the first, or one that only further statistics and remarks follow."""
+def find_totals(values: Floats, names: pl.Series) -> Mask:
+    """Which rows are totals: of the rest, at either edge, or of the run of rows above them."""
     found, end = np.zeros(len(values), bool), len(values)
-    for row in range(end - 1, max(end - 1 - _EDGE, 1), -1):
-        if _is_total(name(row), values[row], values[:row]):
-            found[row:], end = ~np.isnan(values[row:]).all(axis=1), row
-        if not (_is_statistic(name(row)) or np.isnan(values[row]).all()):
+    summing, begin = names.str.contains(_SUM).to_numpy(), 0
+    for row in np.flatnonzero(summing).tolist():
+        found[row] = row > begin + 1 and _agrees(values[row], _sums(values[begin:row]))
+        begin = row + 1
+    edge = end
+    while edge > max(end - _EDGE, 2) and (
+        summing[edge - 1] or _may_follow_totals(names[edge - 1], values[edge - 1])
+    ):
+        edge -= 1
+    for row in range(edge, end):
+        rests = (values[:stop][~found[:stop]] for stop in {edge, row})
+        if found[row] or any(_is_total(names[row], summing[row], values[row], x) for x in rests):
+            spread = [k for k in range(edge, row) if _SPREAD.fullmatch(names[k])]
+            found[spread], found[row:] = True, ~np.isnan(values[row:]).all(axis=1)
             break
-    if end > 2:
-        found[0] = _is_total(name(0), values[0], values[1:end])
+    if np.count_nonzero(~found) > 2 and (summing[0] or _may_follow_totals(names[0], values[0])):
+        found[0] = _is_total(names[0], summing[0], values[0], values[1:][~found[1:]])
     return found
 
 
@@ -37,19 +50,32 @@ def totals_notes(lines: Integers) -> list[str]:
     return [f"the totals on {named('line', lines, str)} left out"] if len(lines) else []
 
 
-def _is_statistic(name: str) -> bool:
-    return bool(_TOTAL.fullmatch(name) or _STATISTIC.fullmatch(name))
+def _may_follow_totals(name: str, line: Floats) -> bool:
+    """Whether a line is named as a statistic, or lacks a name or values."""
+    statistic = _CENTRE.fullmatch(name) or _SPREAD.fullmatch(name)
+    return bool(statistic or not name or np.isnan(line).all())
 
 
-def _is_total(name: str, line: Floats, others: Floats) -> bool:
-    """Whether a line is named as a total, and most of it is the sum or mean of the others."""
-    given = np.isfinite(line)
-    if not given.any() or (name and not _TOTAL.fullmatch(name)):
-        return False
-    known = np.isfinite(others[:, given])
-    sums = others[:, given].sum(axis=0, where=known)
+def _is_total(name: str, summing: bool, line: Floats, others: Floats) -> bool:
+    """Whether a line is the sum, mean or median of the others, and its name says so."""
+    sums = _sums(others)
     if not name:  # Only an exact sum speaks for itself.
-        plenty = len(others) > 2 and np.count_nonzero(sums) > 1
-        return bool(plenty and np.allclose(line[given], sums, atol=0))
-    totals = sums, sums / np.maximum(known.sum(axis=0), 1)
-    return any(np.isclose(line[given], total, rtol=0.01).mean() >= 0.8 for total in totals)
+        given = np.isfinite(line)
+        plenty = len(others) > 2 and np.count_nonzero(sums[given]) > 1
+        return bool(plenty and np.allclose(line[given], sums[given], atol=0))
+    if not _CENTRE.fullmatch(name):
+        return summing and _agrees(line, sums)
+    known = np.ma.masked_invalid(others)
+    centre = np.ma.median(known, axis=0) if "median" in name.lower() else known.mean(axis=0)
+    return _agrees(line, sums) or _agrees(line, centre.filled(np.nan))
+
+
+def _sums(rows: Floats) -> Floats:
+    return rows.sum(axis=0, where=np.isfinite(rows))
+
+
+def _agrees(line: Floats, expected: Floats) -> bool:
+    """Whether most of a line's numbers are as expected, but for rounding. Zeros prove nothing."""
+    told = np.isfinite(line) & ((line != 0) | (expected != 0))
+    close = np.isclose(line[told], expected[told], rtol=0.01, atol=0)
+    return bool(told.any() and close.mean() >= 0.8)

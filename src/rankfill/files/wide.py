@@ -1,5 +1,6 @@
 """A wide table of text cells as Observations."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,9 +13,9 @@ from rankfill.core.observations import Observations
 from rankfill.core.tabulate import tabulate
 from rankfill.files.choice import choose_labels, labels_note
 from rankfill.files.grid import Grid
-from rankfill.files.numbers import read_numbers
 from rankfill.files.table import Table
 from rankfill.files.totals import find_totals, totals_notes
+from rankfill.files.values import read_values
 from rankfill.kernels.arrays import Floats, Mask
 
 
@@ -25,6 +26,7 @@ class Original:
     labels: Labels
     lookalikes: frozenset[str] | None = None  # See `Grid`.
     typed: pl.Series | None = None  # The text of a wide table's values, row after row.
+    units: pl.Series | None = None  # Their units, if any.
 
     def __call__(self, dense: Floats) -> object:
         return tabulate(self.labels, dense)
@@ -34,22 +36,24 @@ def read_wide(table: Table) -> Observations:
     """The measured cells, with the labels as they were typed."""
     label_places = choose_labels(table.sample, table.options)
     places = sorted(set(range(table.body.width)) - set(label_places))
-    if not places:
-        raise InputError(
-            "no column holds numbers; if the cells are not told apart rightly, give --separator"
-        )
     body = table.body
+    if not places:
+        first = "".join(table.sample.texts(body.width - 1)[:1])
+        raise InputError(
+            f"no column holds numbers, only text such as {first[:40]!r}; write the values as "
+            "numbers, or give --separator if the cells are not told apart rightly"
+        )
     _check_spaced(body)
     block = body.keeping(columns=places)
-    numbers = read_numbers(block.cells, table.options, body.separator)
-    for at in numbers.bad[:1].tolist():
-        row, place = at // block.width, places[at % block.width]
-        raise InputError(
-            f"line {body.lines[row]}, column {table.title(place)} holds {block.cells[at]!r}, "
-            + numbers.fault(block.cells[at])
-            + _other_causes(table, len(numbers.bad), row, place, places)
-        )
-    values = numbers.values.reshape(-1, block.width)
+
+    def where(at: int) -> tuple[int, int]:
+        return body.lines[at // block.width], places[at % block.width]
+
+    def lines() -> Iterator[pl.Series]:
+        yield from map(pl.Series, np.divmod(np.arange(len(block.cells)), block.width)[::-1])
+
+    read = read_values(block.cells, table, lines(), where)
+    values = read.numbers.reshape(-1, block.width)
     rows, columns, notes = _kept(table, values, label_places, places)
     body, dropped = body.keeping(rows), np.compress(~columns, places)
     places = np.compress(columns, places).tolist()
@@ -62,11 +66,15 @@ def read_wide(table: Table) -> Observations:
         for place in label_places
     ]
     names = as_objects(table.names[place] for place in places) if table.has_header else None
-    labels = replace(wide_labels(side, names), dialect=body.dialect(numbers.decimal))
-    alike = labels.dialect.decimal == numbers.decimal
-    form = Original(labels, body.lookalikes, block.keeping(rows, columns).cells if alike else None)
-    notes = [*table.notes, labels_note(table.titles, label_places), *notes]
-    notes += ["decimal commas"] * (numbers.decimal == ",")
+    labels = replace(wide_labels(side, names), dialect=body.dialect(read.decimal))
+    form = Original(labels, body.lookalikes)
+    if labels.dialect.decimal == read.decimal:
+        typed, units = (
+            None if cells is None else replace(block, cells=cells).keeping(rows, columns).cells
+            for cells in (block.cells, read.units)
+        )
+        form = replace(form, typed=typed, units=units)
+    notes = [*table.notes, labels_note(table.titles, label_places), *notes, *read.notes]
     if not (rows.all() and columns.all()):
         values = values[np.ix_(rows, columns)]
     return from_dense(values, labels).presented(form, notes)
@@ -93,22 +101,11 @@ def _kept(
         side = table.body.keeping(columns=label_places)
         rows[:] = side.filled().any(axis=1) | ~np.isnan(values).all(axis=1)
         side, values = side.keeping(rows), values[rows]
-        totals = find_totals(values, side.first_text)
+        totals = find_totals(values, side.joined())
         notes += totals_notes(side.lines[totals])
         rows[rows.copy()], values = ~totals, values[~totals]
     if table.has_header:
-        columns[:] = ~find_totals(values.T, lambda k: table.names[places[k]])
+        columns[:] = ~find_totals(values.T, pl.Series(table.names).gather(places))
         dropped = np.compress(~columns, places).tolist()
         notes += [f"the totals in column {table.title(place)} left out" for place in dropped]
     return rows, columns, notes
-
-
-def _other_causes(table: Table, count: int, row: int, place: int, places: list[int]) -> str:
-    words = table.sample.words
-    worded = words[:, places].sum(axis=1)
-    if table.has_header and row == 0 and worded[0] > 1 + worded[1:].max(initial=0):
-        return f"; if line {table.body.lines[0]} holds units or a second header, remove it"
-    worded = words[:, place].sum()
-    labelling = worded and (place == places[0] or worded >= table.sample.counts[place])
-    advice = "; if the column holds labels, name it in --labels" * bool(labelling)
-    return advice + f" ({count - 1:,} more cannot be read)" * (count > 1)
