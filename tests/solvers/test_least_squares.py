@@ -113,6 +113,13 @@ def test_a_high_rank_with_a_falling_spectrum_is_found(generator, method):
     assert np.linalg.norm(fit.left @ fit.right.T - truth) < 1e-7 * np.linalg.norm(truth)
 
 
+def test_a_few_thin_rows_do_not_lower_the_rank_of_noisy_entries(generator):
+    truth = planted((20_000, 100), 5, generator)
+    cells = uniform_pattern(truth.shape, 280_000, generator)
+    values = truth.measure(*cells) + 0.3 * generator.standard_normal(280_000)
+    assert rf.estimate_rank(rf.Observations(*cells, values, truth.shape)) == 5
+
+
 def test_a_spare_component_does_not_hide_in_the_missing_block(generator):
     truth = generator.standard_normal((60, 2)) @ generator.standard_normal((2, 60))
     table = truth.copy()

@@ -19,10 +19,12 @@ _FEW_ENTRIES, _CAUTION = 5000, 10
 
 
 def spectral_start(entries: Entries, rank: int, generator: np.random.Generator) -> Floats:
-    """A rough basis of the leading right singular vectors. Thin data need more rounds."""
+    """A rough basis of the leading right singular vectors."""
     width = min(rank + max(4, rank // 4), *entries.shape)
     block = generator.random((entries.shape[1], width), np.float32) - 0.5
-    for _ in range(2 if _sweep_rate(entries, rank) < 0.15 else 3):
+    # A random block holds the share rank / columns of them, and a round gains as a sweep does.
+    rounds = math.log(rank / entries.shape[1]) / math.log(_sweep_rate(entries, rank))
+    for _ in range(min(max(round(rounds), 2), 5)):
         block = entries.T.times(orthonormal(entries.times(block)))
     return orthonormal(block @ np.linalg.eigh(block.T @ block)[1][:, : -rank - 1 : -1])
 

@@ -11,6 +11,7 @@ from rankfill.core.freedom import testable_rank, used_freedom
 from rankfill.core.limits import MAX_RANK
 from rankfill.core.settings import Settings
 from rankfill.core.svd import orthonormal
+from rankfill.kernels.arrays import Integers, Mask
 from rankfill.kernels.entries import Entries
 from rankfill.solvers.least_squares import annealing
 from rankfill.solvers.least_squares.alternating import sweeps
@@ -51,16 +52,23 @@ def best_rank(entries: Entries, found: Found, seed: int) -> int:
     if held.count < _LEAST_HELD:
         return found.rank
     right = found.rescaled.undo(*found.fit.svd.balanced())[1].astype(np.float32)
+    rows, columns = (_steady(counts, found.rank) for counts in (kept.row_counts, kept.T.row_counts))
     losses, rank = {}, found.rank
     while rank:
         steps = sweeps(kept, orthonormal(right[:, :rank]), tolerance=1e-2, cold=False)
         factors = iterate(steps, Settings(), stage="", tolerance=1, limit=10).state
-        losses[rank] = held.loss(*factors)
+        losses[rank] = float(held.row_losses(*factors, columns * 1.0)[rows].sum())
         least = min(losses.values())
         if losses[rank] > _HOPELESS * least:
             break
         rank -= max(rank // (12 if losses[rank] == least else 4), 1)
     return min(losses, key=lambda rank: np.nan_to_num(losses[rank], nan=math.inf))
+
+
+def _steady(counts: Integers, rank: int) -> Mask:
+    """The lines to judge by. The thinnest fit noise wildly, and a few would outvote the rest."""
+    thick = counts > rank + 3
+    return thick if counts[thick].sum() > 0.7 * counts.sum() else counts >= 0
 
 
 def find_rank(entries: Entries, settings: Settings, generator: np.random.Generator) -> Found:
