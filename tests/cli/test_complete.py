@@ -115,6 +115,12 @@ def test_listed_cells_and_each_rows_best(complete):
     assert complete(f"u.csv {EXACT} --digits 3 --top 1 --lowest").out.split()[1:] == ["y,q,4.0"]
 
 
+@pytest.mark.parametrize("header", ["", "which,what\n"])
+def test_listed_cells_need_no_header(complete, header):
+    Path("cells.csv").write_text(header + "m,p\n")
+    assert complete(f"t.csv {EXACT} --digits 3 --at cells.csv").out.split()[1:] == ["m,p,3.0"]
+
+
 def test_listed_cells_of_a_symmetric_long_table(complete):
     Path("s.csv").write_text("row,column,value\nb,a,2\nc,a,3\na,a,1\nb,b,4\nc,c,9\n")
     Path("cells.csv").write_text("row,column\nb,c\na,c\n")
@@ -205,6 +211,7 @@ def test_the_report_is_named_after_the_table(complete):
         ("t.csv -o a.xls", "the formats written are"),
         ("t.csv --top 1 -o a.npy", "cannot hold labels"),
         ("t.csv --top 1 --at t.csv", "either --at or --top"),
+        ("t.csv --report a.pdf", "is a web page"),
         ("t.csv --top 0", "--top must be"),
         ("t.csv --level 90", "--level must be"),
         ("t.csv --at t.csv", "line 2: the table has no column '007'"),

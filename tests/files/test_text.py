@@ -212,6 +212,12 @@ def test_layouts_that_show_only_in_many_lines(read, header, line, count, shape):
     assert read("\n".join([header, *map(line, range(count))])).shape == shape
 
 
+def test_repeated_labels_are_kept_apart_and_noted(read):
+    table = read("n,a,b\nx,1.5,2\ny,3,\nx,4,5\n")
+    assert table.shape == (3, 2)
+    assert "2 rows labelled 'x' kept apart" in table.notes[0]
+
+
 def test_labels_that_look_like_slips_are_noted(read):
     table = read("row,column,value\né,p,1\ne\u0301,q,2\nb,P,3\n")
     assert table.shape == (2, 3)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import rankfill as rf
-from rankfill.files.filled import FilledTable, write_table
+from rankfill.files.output.filled import FilledTable, write_table
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,10 @@ from hypothesis.extra.numpy import arrays
 
 import rankfill as rf
 from rankfill.core.labels import Dialect, Labels, as_objects
-from rankfill.files import filled
 from rankfill.files.atomic import check_outputs, replacing
-from rankfill.files.filled import FilledTable, write_table
-from rankfill.files.write import write_records
+from rankfill.files.output import filled
+from rankfill.files.output.filled import FilledTable, write_table
+from rankfill.files.output.write import write_records
 
 FORMULAS = ["=1+1", "@SUM(A1)", "+A1", "-2+3", "=cmd|' /C calc'!A0", "'=x", "{=1}", "<r>a</r>"]
 CHARACTERS = st.characters(categories=("L", "N", "P", "S"), include_characters=" \n\t,;\"'")

@@ -37,6 +37,11 @@ def test_the_user_s_plot_settings_neither_matter_nor_change(fit, page, tmp_path)
     assert (tmp_path / "again.html").read_bytes() == page.read_bytes()
 
 
+def test_the_diagnosis_is_at_the_fit_s_rank(fit, page):
+    assert re.findall(r"every cell at rank (\d+)", page.read_text("utf-8")) == [str(fit.rank)]
+    assert "(estimated)" not in page.read_text("utf-8")
+
+
 def test_a_huge_table_gives_a_small_page(generator, tmp_path):
     rows, columns = generator.integers(400, size=(2, 12_000)) * 150
     table = rf.Observations(rows, columns, (1 + rows % 7) * (1 + columns % 11), (60_000,) * 2)

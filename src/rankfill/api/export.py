@@ -10,11 +10,11 @@ from rankfill.api.completion import Completion
 from rankfill.api.tables import check_room, filled_table
 from rankfill.core.errors import InputError
 from rankfill.files.atomic import PathLike
-from rankfill.files.filled import Cells, FilledTable, cells_sheet, write_table
-from rankfill.files.sheets import BLOCK_CELLS, Sheet
-from rankfill.files.spreadsheet import check_sheet_size, fits_a_sheet
+from rankfill.files.output.filled import Cells, FilledTable, cells_sheet, write_table
+from rankfill.files.output.sheets import BLOCK_CELLS, Sheet
+from rankfill.files.output.workbook import check_sheet_size, fits_a_sheet
+from rankfill.files.output.write import check_labelled, output_format, write_sheets
 from rankfill.files.workbook import INTERVALS_SHEET
-from rankfill.files.write import check_labelled, output_format, write_sheets
 from rankfill.kernels.arrays import Floats, Integers
 
 # Some gigabytes of text. A table that is a tenth measured is never too large to be given back.

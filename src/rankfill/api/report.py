@@ -1,6 +1,7 @@
 """A completion as a report, a plot or a notebook summary."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -37,6 +38,8 @@ def check_page(path: PathLike) -> None:
     """Refuse, before any work, a page that could not be written."""
     for module in "jinja2", "matplotlib":
         import_extra(module, "report")
+    if Path(path).suffix.lower() not in ("", ".html", ".htm"):
+        raise InputError(f"{path}: the report is a web page, so end its name in .html")
     check_outputs([path])
 
 
@@ -52,10 +55,9 @@ def report_of(completion: Completion, title: str) -> Report:
     )
     facts = completion.summary()
     notes = [*facts["warnings"], *facts["notes"]]
-    if facts["measured"] <= _QUICK_CELLS and max(completion.shape) <= _QUICK_SIDE:
-        diagnosis = diagnose(completion)
-    else:
-        diagnosis = diagnose(completion, max(completion.rank, 1), suspects=False)
+    quick = facts["measured"] <= _QUICK_CELLS and max(completion.shape) <= _QUICK_SIDE
+    diagnosis = diagnose(completion, max(completion.rank, 1), suspects=quick)
+    if not quick:
         notes.append("A table this large is not searched for wrong cells; rankfill check does.")
     problems = sum(finding.severity == "problem" for finding in diagnosis.findings)
     return Report(

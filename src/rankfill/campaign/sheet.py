@@ -17,9 +17,9 @@ from rankfill.core.tabulate import distinct_names
 from rankfill.files.atomic import PathLike
 from rankfill.files.grid import source_grid
 from rankfill.files.options import ReadOptions
+from rankfill.files.output.write import write_records
 from rankfill.files.records import Records, find_records
 from rankfill.files.source import naming, open_source
-from rankfill.files.write import write_records
 from rankfill.kernels.arrays import Integers
 
 SUGGESTED_ID = re.compile(r"r([0-9]{1,9})c([0-9]{1,9})")

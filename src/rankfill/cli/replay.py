@@ -45,7 +45,7 @@ def replay(
     from rankfill.api import replay as api
     from rankfill.core.errors import import_extra
     from rankfill.files.atomic import check_outputs, replacing
-    from rankfill.files.write import output_format, write_records
+    from rankfill.files.output.write import output_format, write_records
 
     check_outputs([output], [table])
     picture = output if Path(output or "").suffix.lower() in _PICTURES else None

@@ -70,7 +70,7 @@ class Writing:
         """Refuse what is wrong whatever the table holds."""
         from rankfill.api.options import between, whole
         from rankfill.files.atomic import check_outputs
-        from rankfill.files.write import check_labelled, output_format
+        from rankfill.files.output.write import check_labelled, output_format
 
         between("--level", self.level, 0, 1)
         for flag, count in ("--top", self.top), ("--digits", self.digits):

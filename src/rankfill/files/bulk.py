@@ -15,15 +15,15 @@ from rankfill.core.limits import check_size
 from rankfill.core.long import Roles
 from rankfill.core.observations import Observations
 from rankfill.core.sample import MISSING, SAMPLE_LINES
-from rankfill.files.choice import choose_roles
 from rankfill.files.delimited import find_encoding, open_delimited
+from rankfill.files.finding.choice import choose_roles
+from rankfill.files.finding.table import Table, find_table
 from rankfill.files.formulas import unescaped
 from rankfill.files.grid import stripped, text_grid
 from rankfill.files.long import assemble, long_values, merged, role_titles
 from rankfill.files.numbers import read_numbers, without_missing
 from rankfill.files.options import ReadOptions
 from rankfill.files.source import Source
-from rankfill.files.table import Table, find_table
 from rankfill.files.values import Values
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.labels import Numbering

@@ -35,7 +35,7 @@ def read_cells(path: PathLike, observations: Observations) -> tuple[Integers, In
             raise InputError("a list of cells needs the two columns row and column")
         first = [_positions(grid.between(0, 1), [k], observations, k)[0] for k in (0, 1)]
         titled = max(first) < 0 and len(grid) > 1
-        return _locate(grid.between(titled), [[0], [1]], observations)
+        return _locate(grid.between(int(titled)), [[0], [1]], observations)
 
 
 def read_line_values(path: PathLike, table: Observations, axis: int) -> Floats:

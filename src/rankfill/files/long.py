@@ -13,8 +13,8 @@ from rankfill.core.errors import InputError
 from rankfill.core.labels import Labels
 from rankfill.core.long import Columns, Roles, long_observations
 from rankfill.core.observations import Observations
-from rankfill.files.table import Table
-from rankfill.files.totals import find_totals, totals_notes
+from rankfill.files.finding.table import Table
+from rankfill.files.finding.totals import find_totals, totals_notes
 from rankfill.files.values import Values, read_values
 from rankfill.files.wide import Original
 

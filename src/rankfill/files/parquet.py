@@ -21,8 +21,8 @@ from rankfill.core.observations import Observations
 from rankfill.core.sample import SAMPLE_LINES, Sample
 from rankfill.core.wide import wide_table
 from rankfill.files.atomic import PathLike
-from rankfill.files.choice import choose_labels, choose_roles, labels_note
 from rankfill.files.delimited import Line
+from rankfill.files.finding.choice import choose_labels, choose_roles, labels_note
 from rankfill.files.numbers import without_missing
 from rankfill.files.options import ReadOptions
 from rankfill.files.source import Source, check_cells, naming, open_source

@@ -7,14 +7,14 @@ from rankfill.core.errors import InputError
 from rankfill.core.observations import Observations
 from rankfill.files.atomic import PathLike
 from rankfill.files.bulk import read_in_bulk
-from rankfill.files.choice import choose_roles
+from rankfill.files.finding.choice import choose_roles
+from rankfill.files.finding.table import find_table
 from rankfill.files.grid import source_grid
 from rankfill.files.long import read_long
 from rankfill.files.matrices import read_matrix_market, read_npy
 from rankfill.files.options import ReadOptions
 from rankfill.files.parquet import read_parquet
 from rankfill.files.source import Source, naming, open_source
-from rankfill.files.table import find_table
 from rankfill.files.wide import read_wide
 
 

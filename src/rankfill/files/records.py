@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rankfill.core.errors import InputError
+from rankfill.files.finding.top import TOP_LINES
 from rankfill.files.grid import Grid, check_widths
 from rankfill.files.numbers import read_numbers
 from rankfill.files.options import ReadOptions
-from rankfill.files.top import TOP_LINES
 from rankfill.kernels.arrays import Floats
 
 

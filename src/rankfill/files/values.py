@@ -7,8 +7,8 @@ from typing import NamedTuple
 import polars as pl
 
 from rankfill.core.errors import InputError
+from rankfill.files.finding.table import Table
 from rankfill.files.numbers import read_numbers
-from rankfill.files.table import Table
 from rankfill.files.units import PLAIN, groups_by_commas, shared_units, units_of, without_units
 from rankfill.kernels.arrays import Floats
 

@@ -1,5 +1,6 @@
 """A wide table of text cells as Observations."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -8,13 +9,13 @@ import polars as pl
 
 from rankfill.core.errors import InputError
 from rankfill.core.inputs import from_dense
-from rankfill.core.labels import LabelColumn, Labels, as_objects, wide_labels
+from rankfill.core.labels import LabelColumn, Labels, as_objects, label_text, wide_labels
 from rankfill.core.observations import Observations
 from rankfill.core.tabulate import tabulate
-from rankfill.files.choice import choose_labels, labels_note
+from rankfill.files.finding.choice import choose_labels, labels_note
+from rankfill.files.finding.table import Table
+from rankfill.files.finding.totals import find_totals, totals_notes
 from rankfill.files.grid import Grid
-from rankfill.files.table import Table
-from rankfill.files.totals import find_totals, totals_notes
 from rankfill.files.values import read_values
 from rankfill.kernels.arrays import Floats, Mask
 
@@ -75,9 +76,18 @@ def read_wide(table: Table) -> Observations:
         )
         form = replace(form, typed=typed, units=units)
     notes = [*table.notes, labels_note(table.titles, label_places), *notes, *read.notes]
+    notes += _repeats_notes(labels)
     if not (rows.all() and columns.all()):
         values = values[np.ix_(rows, columns)]
     return from_dense(values, labels).presented(form, notes)
+
+
+def _repeats_notes(labels: Labels) -> Iterator[str]:
+    """A label that repeats is more often a slip than meant, and lists of cells will not show it."""
+    for noun, names in ("rows", labels.rows), ("columns", labels.columns):
+        if names is not None and len(set(names)) < len(names):
+            name, count = Counter(names).most_common(1)[0]
+            yield f"{count:,} {noun} labelled {label_text(name)!r} kept apart"
 
 
 def _check_spaced(body: Grid) -> None:

@@ -65,8 +65,9 @@ def leverage_plot(leverage: tuple[Leaders, Leaders]) -> Plot:
     for axes, side, title in zip(plot.subplots(1, 2), leverage, ("Rows", "Columns"), strict=True):
         places = np.arange(len(side.names))
         bars = axes.barh(places, side.scores, 0.7, color=ACCENT)
-        axes.bar_label(bars, map(figure, side.scores), padding=3, fontsize=8, color=MUTED)
         axes.axvline(1, color=WARM, linewidth=1)
+        backed = {"facecolor": "white", "linewidth": 0, "pad": 1}  # The line passes behind.
+        axes.bar_label(bars, map(figure, side.scores), padding=3, size=8, color=MUTED, bbox=backed)
         axes.set_yticks(places, [short(name) for name in side.names], **AS_TEXT)
         axes.invert_yaxis()
         axes.margins(x=0.1, y=0.02)

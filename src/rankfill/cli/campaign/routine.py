@@ -71,7 +71,7 @@ def ask(
     """
     from rankfill.core.wording import counted
     from rankfill.files.atomic import check_outputs
-    from rankfill.files.write import check_labelled
+    from rankfill.files.output.write import check_labelled
 
     campaign = opened(study)
     check_labelled(output)

@@ -13,10 +13,10 @@ from rankfill.core.tabulate import label_series, wide_header
 from rankfill.files.atomic import PathLike
 from rankfill.files.matrices import write_matrix_market
 from rankfill.files.numbers import number_text
-from rankfill.files.sheets import BLOCK_CELLS, Block, Sheet, as_series
+from rankfill.files.output.sheets import BLOCK_CELLS, Block, Sheet, as_series
+from rankfill.files.output.write import opened, output_format, write_sheets
 from rankfill.files.units import with_units
 from rankfill.files.wide import Original
-from rankfill.files.write import opened, output_format, write_sheets
 from rankfill.kernels.arrays import Floats, Integers, Mask
 
 

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 from rankfill.core.errors import InputError, import_extra
-from rankfill.files.sheets import Sheet
+from rankfill.files.output.sheets import Sheet
 from rankfill.files.workbook import MAX_COLUMNS, MAX_ROWS, native_value
 
 _LONGEST_TEXT = 32_767

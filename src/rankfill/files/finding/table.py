@@ -10,11 +10,11 @@ import polars as pl
 from rankfill.core.errors import InputError
 from rankfill.core.sample import Sample, sample_height
 from rankfill.core.wording import counted
-from rankfill.files.footer import without_footer
+from rankfill.files.finding.footer import without_footer
+from rankfill.files.finding.header import find_start
+from rankfill.files.finding.top import TOP_LINES, Top
 from rankfill.files.grid import Grid, check_widths
-from rankfill.files.header import find_start
 from rankfill.files.options import ReadOptions
-from rankfill.files.top import TOP_LINES, Top
 from rankfill.kernels.arrays import Mask
 
 _UNITS = re.compile(r"([(\[]?units?[)\]:]?)?", re.I)

@@ -7,9 +7,9 @@ import numpy as np
 
 from rankfill.core import titles
 from rankfill.core.errors import InputError
-from rankfill.files.levels import find_levels
+from rankfill.files.finding.levels import find_levels
+from rankfill.files.finding.top import Top
 from rankfill.files.options import ReadOptions
-from rankfill.files.top import Top
 from rankfill.files.units import without_units
 from rankfill.kernels.arrays import Floats
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankfill.core.labels import carried, label_text
-from rankfill.files.top import Top
+from rankfill.files.finding.top import Top
 
 # The first and last lines tried, counted from the one that looks most like a header.
 _SPANS = (-1, 0), (0, 1), (-2, 0), (-1, 1), (0, 2)

@@ -2,8 +2,8 @@
 
 import re
 
+from rankfill.files.finding.top import TOP_LINES
 from rankfill.files.grid import Grid
-from rankfill.files.top import TOP_LINES
 from rankfill.kernels.arrays import Integers
 
 _MARKED = re.compile(

@@ -15,9 +15,9 @@ from rankfill.core.labels import Dialect
 from rankfill.core.tabulate import distinct_names
 from rankfill.files.atomic import PathLike, is_stdout, replacing
 from rankfill.files.formulas import escaped
-from rankfill.files.sheets import Block, Sheet, as_series
+from rankfill.files.output.sheets import Block, Sheet, as_series
+from rankfill.files.output.workbook import write_workbook
 from rankfill.files.source import PACKERS
-from rankfill.files.spreadsheet import write_workbook
 
 _FORMATS = {".tsv": "tsv", ".tab": "tsv", ".xlsx": "xlsx", ".parquet": "parquet", ".pq": "parquet"}
 _FORMATS |= {".csv": "csv", ".mtx": "mtx", ".npy": "npy"}
