@@ -35,6 +35,15 @@ def test_a_power_law_matrix_is_recovered_down_to_its_smallest_rows(generator, ra
     assert even.error(fit.left * undo, fit.right * undo) < 1e-4
 
 
+@pytest.mark.parametrize("rank", [2, None])
+def test_the_large_rows_of_a_noisy_power_law_are_found_early(generator, rank):
+    truth = planted((100, 80), 2, generator, alpha=1)
+    table = truth.left @ truth.right.T
+    table += 0.1 * table.std() * generator.standard_normal(table.shape)
+    fit = acquired(table, 800, rank=rank, rounds=5)[0]
+    assert error_left(fit, table) < 0.25 * table.std()
+
+
 @pytest.mark.parametrize("transposed", [False, True])
 def test_a_factor_that_lives_in_one_line_is_found(generator, transposed):
     truth = planted((100, 100), 3, generator)

@@ -24,7 +24,7 @@ def test_the_model_finds_the_rank_and_predicts_in_any_units(generator, unit):
 
 def test_noise_is_not_taken_for_structure(generator):
     model = fit_model(sampled(generator.standard_normal((60, 50)), generator), None, 0)
-    assert model.unexplained > 0.6
+    assert model.rank <= 1
 
 
 def test_an_exact_fit_is_trusted_unless_a_factor_lives_in_one_line(generator):

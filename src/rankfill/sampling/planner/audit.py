@@ -125,7 +125,7 @@ def verdict(
         return Verdict.NOTHING_LEFT
     if not affordable:
         return Verdict.BUDGET_SPENT
-    if trusted and had_its_chance(shape, measured):
+    if trusted and _had_its_chance(shape, measured):
         # One wild cell can hide a structure from a few batches, so a longer view must agree.
         longer = audited_error(audit, len(audit.actual) // 2) or trusted
         if all(one.error > _LEAST_GAIN * one.baseline > 0 for one in (trusted, longer)):
@@ -133,7 +133,7 @@ def verdict(
     return Verdict.GO_ON
 
 
-def had_its_chance(shape: tuple[int, int], measured: int) -> bool:
+def _had_its_chance(shape: tuple[int, int], measured: int) -> bool:
     """Whether enough is measured for a structure to have shown.
 
     Even an exactly low-rank table predicts nothing until its entries outnumber its degrees of

@@ -15,6 +15,7 @@ from rankfill.core.svd import factor_svd, truncated_svd
 from rankfill.kernels.arrays import Floats, Integers
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.products import apply_blocks, predict
+from rankfill.sampling.planner.sizes import line_importance, line_scales
 
 _MOST_COMPONENTS = 14
 _PRIOR_CELLS = 3.0  # A line's noise starts as the table's, with the weight of this many cells.
@@ -49,13 +50,17 @@ class Side:
 
 @dataclass(frozen=True)
 class Model:
-    """Both sides. Values are in units of `unit`; `rank` counts the components that matter."""
+    """Both sides. Values are in units of `unit`; `rank` counts the components that matter.
+
+    `importance` is what a squared error of the scaled values counts in each row, and each column.
+    """
 
     rows: Side
     columns: Side
     unit: float
     rank: int
-    unexplained: float  # The share of the mean square, scaled or not, that it cannot predict.
+    importance: tuple[Floats, Floats]
+    exact: bool = False
 
     def predict(self, rows: Integers, columns: Integers) -> Floats:
         """The estimate at these cells, in the data's units."""
@@ -86,7 +91,9 @@ def exact_model(entries: LocalEntries, fit: Fit) -> Model | None:
         covariances /= np.outer(units, units)
         ones = np.ones(len(factors))
         sides.append(Side(factors, covariances, ones, ones * np.sqrt(_LEAST_NOISE)))
-    return Model(sides[0], sides[1], unit, len(sizes), 0.0)
+    return Model(
+        sides[0], sides[1], unit, len(sizes), (np.ones(height), np.ones(width)), exact=True
+    )
 
 
 def fit_model(
@@ -95,7 +102,7 @@ def fit_model(
     """Fit the model to one entry or more. From a finished fit to `start` with, one sweep does."""
     unit = entries.typical_size
     entries = entries.scaled(1 / unit)
-    row_scales, column_scales = _scales(entries, steps=6 if start is None else 2)
+    row_scales, column_scales = line_scales(entries, steps=6 if start is None else 2)
     entries = entries.scaled(1 / row_scales, 1 / column_scales)
     ones = entries.with_values(np.ones(entries.count))
     supported = min(entries.count // sum(entries.shape) + 3, _MOST_COMPONENTS)
@@ -118,33 +125,8 @@ def fit_model(
             break
     squares = factor_svd(rows.factors, columns.factors).values ** 2 / math.prod(entries.shape)
     edge = noise * sum(map(math.sqrt, entries.shape)) ** 2 / entries.count
-    unexplained = min(_unexplained(rows, columns, power) for power in (0, 2))
-    return Model(rows, columns, unit, int((squares > edge).sum()), unexplained)
-
-
-def _unexplained(rows: Side, columns: Side, power: int) -> float:
-    """The share of the mean square left unpredicted; lines weigh a power of their size."""
-    sides = [(side, (side.scales / side.scales.max()) ** power) for side in (rows, columns)]
-    known = np.vdot(*((side.factors.T * weights) @ side.factors for side, weights in sides))
-    whole = np.vdot(*(side.second_moment(weights) for side, weights in sides))
-    return float(1 - known / (whole + math.prod(weights @ side.noise for side, weights in sides)))
-
-
-def _scales(entries: LocalEntries, steps: int) -> tuple[Floats, Floats]:
-    """Row and column sizes that leave values of about unit size. Thin lines stay near typical."""
-    squares = [np.ones(size) for size in entries.shape]
-    for step in range(steps):
-        view, axis = (entries.T, 1) if step % 2 == 0 else (entries, 0)
-        counts = view.row_counts
-        means = view.row_squares(1 / squares[1 - axis]) / counts.clip(min=1)
-        if not (live := means > 0).any():
-            break
-        logs = np.log(means.clip(min=0.1 * np.quantile(means[live], 0.05) * (~live) + 1e-60))
-        typical = logs[live].mean()
-        squares[axis] = np.exp(typical + (logs - typical) * counts / (counts + 1))
-        # A few small values do not show that a line has no large ones.
-        squares[axis] += 2 * np.exp(typical) / (counts + 1)
-    return np.sqrt(squares[0]), np.sqrt(squares[1])
+    importance = line_importance(entries, row_scales), line_importance(entries.T, column_scales)
+    return Model(rows, columns, unit, int((squares > edge).sum()), importance)
 
 
 def _start(

@@ -53,8 +53,8 @@ class _Lines:
 
 
 def _importance(model: Model, batch: Batch) -> tuple[Floats, Floats]:
-    """How much a squared error of the scaled values counts in each row, and in each column."""
-    rows, columns = model.rows.scales**2, model.columns.scales**2
+    """The model's own, or with target rows one that counts those rows alone."""
+    rows, columns = model.importance
     if (targets := batch.rules.target_rows) is None or batch.rules.symmetric:
         return rows, columns
     # Columns may be in different units, so the widest fifth count for no more than the rest.
@@ -77,7 +77,7 @@ class Teacher:
         self.pool_size, self.waves = _POOL, _WAVES
         if batch.rules.target_rows is not None:
             self.waves *= 4  # Their cells all bear on each other.
-        elif not model.unexplained and min(side.min() for side in batch.counts) >= model.rank:
+        elif model.exact and min(side.min() for side in batch.counts) >= model.rank:
             self.pool_size, self.waves = _SMALL_POOL, 1  # There is nothing left to learn.
         sides = model.rows, model.columns
         importance = _importance(model, batch)

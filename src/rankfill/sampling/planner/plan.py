@@ -1,12 +1,12 @@
 """The planner: from the entries so far to the next batch. It keeps no state."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from rankfill.core.freedom import used_freedom
 from rankfill.core.observations import Observations
 from rankfill.core.scale import ValueScale
 from rankfill.core.settings import Settings
@@ -16,7 +16,7 @@ from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.local import LocalEntries
 from rankfill.sampling.cells import Cells, joined
 from rankfill.sampling.draws import draw_uniform
-from rankfill.sampling.planner.audit import baseline, had_its_chance
+from rankfill.sampling.planner.audit import baseline
 from rankfill.sampling.planner.balance import join, spread
 from rankfill.sampling.planner.batch import Batch, Reason, spendable
 from rankfill.sampling.planner.market import Market, chosen
@@ -25,10 +25,9 @@ from rankfill.sampling.planner.picks import Teacher
 from rankfill.sampling.planner.rules import Rules
 from rankfill.solvers.least_squares import exact_fit
 
-# An even design fixes a matrix from this many cells for each degree of freedom.
-_OVERSAMPLING = 1.5
-_EXPLAINED = 1e-3  # A model that leaves less than this has no need of more.
-_MANY = 100_000
+_OVERSAMPLING = 1.5  # With fewer entries a degree of freedom, an exact fit is slow to find.
+_FLOOR_SHARE = 1.2  # The floors of all rows and columns add up to this many times the entries.
+_MANY = 100_000  # Cells in one batch.
 
 
 @dataclass(frozen=True)
@@ -101,25 +100,17 @@ def room(entries: LocalEntries, rules: Rules, pending: Cells | None = None) -> t
 
 
 def _fill(batch: Batch, count: int, model: Model | None) -> None:
-    """Repairs first, then an even design while there is no structure to go by, then picks."""
-    rules, entries = batch.rules, batch.entries
-    aimed = rules.target_rows is not None and model is not None
-    if not aimed:
+    """Joins first, then the model's picks or an empty table's even design, then the audit."""
+    rules = batch.rules
+    if rules.target_rows is None or model is None:
         join(batch, count)
     audited = min(_audit_count(batch, count), count - batch.size)
     saved = rules.audit_share * batch.money if audited and np.isfinite(batch.money) else 0.0
     batch.money -= saved
-    goal = count - audited
-    if model is None:
-        grow: Callable[[int], None] = partial(spread, batch)
-    else:
-        if not aimed:
-            lacking = _lacking(entries, rules.rank) // (1 + rules.symmetric)
-            lacking *= model.unexplained > _EXPLAINED
-            even = max(lacking, round(_blindness(entries, model) * batch.within_means(goal)))
-            spread(batch, min(even, goal))
+    grow: Callable[[int], None] = partial(spread, batch)
+    if model is not None:
         grow = Teacher(model, batch, _floors(batch, model)).teach
-    grow(goal)
+    grow(count - audited)
     batch.money += saved
     _audit(batch, audited)
     grow(count)
@@ -144,31 +135,13 @@ def _audit(batch: Batch, count: int) -> None:
     batch.take(chosen(cells, bill <= batch.money), count, Reason.AUDIT)
 
 
-def _lacking(entries: LocalEntries, rank: int | None) -> int:
-    """The entries that an even design still needs to fix a matrix of this rank, if it is known."""
-    if rank is None:
-        return 0
-    return max(math.ceil(_OVERSAMPLING * rank * (sum(entries.shape) - rank)) - entries.count, 0)
-
-
-def _blindness(entries: LocalEntries, model: Model) -> float:
-    """The share of a batch to spend on finding the structure, which an even design does best.
-
-    Values of one sign have a structure from the start: their rows' and columns' sizes.
-    """
-    if had_its_chance(entries.shape, entries.count):
-        return 0.0
-    mixed = 2 * min(np.mean(entries.values > 0), np.mean(entries.values < 0))
-    return float(np.clip(2.5 * mixed * model.unexplained - 0.3, 0, 1))
-
-
 def _floors(batch: Batch, model: Model) -> tuple[int, int]:
-    """The counts under which a row, and a column, is too thin to be fitted, unless most are."""
-    needed = (batch.rules.rank or model.rank) + 1
+    """The counts under which a row, and a column, is too thin to be fitted, however small it is."""
+    rank = batch.rules.rank or model.rank
     if batch.rules.target_rows is not None:
-        return (0 if batch.rules.symmetric else needed), 0
-    rows, columns = (min(needed, int(np.median(counts) + 1) // 2) for counts in batch.counts)
-    return rows, columns
+        return (0 if batch.rules.symmetric else rank + 1), 0
+    floor = min(rank + 2, int(_FLOOR_SHARE * batch.counts[0].sum() / sum(batch.shape)))
+    return floor, floor
 
 
 def _model(entries: LocalEntries, rank: int | None, seed: int) -> Model:
@@ -179,7 +152,7 @@ def _model(entries: LocalEntries, rank: int | None, seed: int) -> Model:
         fit = auto.solve(entries, settings)
         if not fit.details.get("exact"):
             return fit_model(entries, rank, seed, start=fit)
-    elif not _lacking(entries, rank):
+    elif rank is None or entries.count > _OVERSAMPLING * used_freedom(entries, rank):
         fit = exact_fit(entries, settings)
     model = exact_model(entries, fit) if fit and fit.rank else None
     return model or fit_model(entries, rank, seed)
