@@ -51,14 +51,14 @@ def test_the_example_needs_no_options(complete):
 
 def test_measured_cells_keep_their_text(complete):
     assert complete(f"t.csv {EXACT} --digits 4").out == (
-        WIDE.replace("NA", "4.0").replace(",,", ",3.0,").replace("=a", "'=a")
+        WIDE.replace("NA", "4").replace(",,", ",3,").replace("=a", "'=a")
     )
 
 
 def test_further_gaps_as_a_list(complete):
     Path("g.csv").write_text("n,p,q,r\nx,1,-99,3\ny,2,4,n.d.\n")
     out = complete(f"g.csv {EXACT} --digits 3 --missing -99,n.d.").out
-    assert out == "n,p,q,r\nx,1,2.0,3\ny,2,4,6.0\n"
+    assert out == "n,p,q,r\nx,1,2,3\ny,2,4,6\n"
 
 
 def test_a_european_file_comes_back_european(complete):

@@ -111,6 +111,7 @@ def test_a_polars_frame_keeps_its_labels_and_order():
         ),
         ({"id": [7, 3, 5], "a": [1.5, None, 2.0], "b": [1.0, 2, 3]}, r"labels=\['id'\]"),
         ({"n": list("xyz"), "a": ["1.5", "oops", "2"], "b": [1.0, 2, 3]}, "row y, column a.*oops"),
+        ({"a": ["1,5", None, "2,5"], "b": [1.0, 2, 3]}, "row 0, column a.*1,5"),
         ({"n": list("xyz"), "m": list("pqr")}, "no column of numbers"),
         ({"a": [], "b": []}, "empty"),
     ],

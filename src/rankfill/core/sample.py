@@ -102,7 +102,8 @@ class Sample:
             return False
         cells = self.cells(place)
         tried = [str(cells[k]) for k in np.flatnonzero(words)[:50].tolist()]
-        if place > 0 and 2 * sum(map(is_quantity, tried)) > len(tried):
+        may_head = place == 0 and not self.indexed and count + numbers == len(words)  # As doses do.
+        if not may_head and 2 * sum(map(is_quantity, tried)) > len(tried):
             return False
         if numbers and len(set(tried)) <= min(2, count // 2):  # Such as n.d. in most cells.
             return False

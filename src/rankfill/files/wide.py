@@ -56,6 +56,8 @@ def read_wide(table: Table) -> Observations:
     read = read_values(block.cells, table, lines(), where)
     values = read.numbers.reshape(-1, block.width)
     rows, columns, notes = _kept(table, values, label_places, places)
+    if not rows.any():
+        raise InputError("no line under the header has a label or a value")
     body, dropped = body.keeping(rows), np.compress(~columns, places)
     places = np.compress(columns, places).tolist()
     side = [

@@ -7,7 +7,7 @@ from rankfill.files.grid import Grid
 from rankfill.kernels.arrays import Integers
 
 _MARKED = re.compile(
-    r"#\D|```|//|[*†‡©]|\(\d+ rows?( affected)?\)|\x1a|[(\[]?\w[)\]] \w|(generated|exported) ", re.I
+    r"#\D|```|//|[*†‡©]|\(\d+ rows?( affected)?\)|\x1a|(generated|exported) (on|by|at) ", re.I
 )
 _HEADING = r"(data )?(source|(foot)?note|quelle)s?"
 _TITLED = re.compile(rf"{_HEADING}\s*:", re.I)
@@ -22,9 +22,8 @@ def without_footer(grid: Grid, rows: Integers) -> Integers:
         apart = bool(grid.lines[rows[k]] > grid.lines[rows[k - 1]] + 1)
         # Commas may have split a footnote into cells. If the first row starts alike, it is none.
         titled = _TITLED.match(text) or (apart and text.endswith(":"))
-        if (titled and ":" not in grid.row(rows[1])[0]) or (
-            not any(others) and _is_remark(text, apart)
-        ):
+        footnote = titled and ":" not in grid.row(rows[1])[0]
+        if footnote or (not any(others) and _is_remark(text, apart)):
             end = k
         elif any(map(_NUMBER.fullmatch, others)):
             break

@@ -22,14 +22,12 @@ _SPREAD = re.compile(r"(sd|std|std?\.? ?dev|sem?|cv|min|max|count|n|\d\d%)[.:]?"
 _EDGE = 12  # The most lines that totals and what follows them may take.
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def find_totals(values: Floats, names: pl.Series) -> Mask:
     """Which rows are totals: of the rest, at either edge, or of the run of rows above them."""
-    found, end = np.zeros(len(values), bool), len(values)
-    summing, begin = names.str.contains(_SUM).to_numpy(), 0
-    for row in np.flatnonzero(summing).tolist():
-        found[row] = row > begin + 1 and _agrees(values[row], _sums(values[begin:row]))
-        begin = row + 1
-    edge = end
+    summing, end = names.str.contains(_SUM).to_numpy(), len(values)
+    found = _subtotals(values, summing)
+    edge = end  # Where the statistics at the foot begin.
     while edge > max(end - _EDGE, 2) and (
         summing[edge - 1] or _may_follow_totals(names[edge - 1], values[edge - 1])
     ):
@@ -48,6 +46,15 @@ def find_totals(values: Floats, names: pl.Series) -> Mask:
 def totals_notes(lines: Integers) -> list[str]:
     """What the summary says about these lines of totals."""
     return [f"the totals on {named('line', lines, str)} left out"] if len(lines) else []
+
+
+def _subtotals(values: Floats, summing: Mask) -> Mask:
+    """Which of the rows named as sums add up the rows since the last one so named."""
+    found, begin = np.zeros(len(values), bool), 0
+    for row in np.flatnonzero(summing).tolist():
+        found[row] = row > begin + 1 and _agrees(values[row], _sums(values[begin:row]))
+        begin = row + 1
+    return found
 
 
 def _may_follow_totals(name: str, line: Floats) -> bool:
