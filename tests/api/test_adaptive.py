@@ -62,14 +62,14 @@ def test_it_beats_uniform_sampling_and_audits_its_error_fairly(generator):
     error = error_left(fit, table)
     assert error < 0.4 * error_left(acquired(table, 1200, strategy="uniform")[0], table)
     assert details["audited_error_low"] / 1.5 < error < details["audited_error_high"]
-    assert fit.expected_error == pytest.approx(details["audited_error"])
+    assert error / 1.5 < fit.expected_error < 1.5 * error
 
 
 def test_the_last_round_of_a_small_run_is_audited_on_its_own(generator):
     table = np.exp(noisy(generator))
     fit, details, _ = acquired(table, 280, rounds=4, transform="log")
     assert details["audit_cells"] in (31, 32)
-    assert fit.expected_error == pytest.approx(details["audited_error"])
+    assert fit.expected_error <= details["audited_error_high"]
 
 
 def test_it_stops_once_the_target_is_met(generator):

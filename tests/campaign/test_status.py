@@ -26,7 +26,7 @@ def test_the_audit_corrects_an_error_held_out_from_hard_cells(start, generator):
     noisy = truth + generator.normal(0, 0.5, truth.shape)
     campaign = start(half_known(noisy, generator), audit_share=1)
     measure(campaign, 30, campaign.fit().filled() + 0.1)
-    assert campaign.fit().expected_error == pytest.approx(0.1)
+    assert campaign.fit().expected_error == pytest.approx(0.1, rel=0.2)
     measure(campaign, 1, truth, allowed=truth > 0)
     assert campaign.fit().expected_error > 0.2
 

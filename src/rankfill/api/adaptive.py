@@ -68,7 +68,8 @@ def run(
         between("with a target_error, audit_share", audit_share, 0)
     bounds = None if bounds is None else checked_bounds(bounds)
     options = {"rank": rank, "transform": transform, "bounds": bounds, "symmetric": symmetric}
-    audit, spent, size = Audit(np.empty(0, np.int64), *np.empty((3, 0))), 0.0, 0
+    audit = Audit(np.empty(0, np.int64), np.empty(0, bool), *np.empty((3, 0)))
+    spent, size = 0.0, 0
     while True:
         table, limits = survey.observations(), _within(survey, rules)
         scale = ValueScale.of(table, transform, bounds)
@@ -110,17 +111,22 @@ def run(
 
 
 def audited_fit(completion: Completion, audited: AuditedError | None) -> Fit:
-    """The fit, with the audit's error in place of one held out from cells chosen for being hard."""
+    """The fit, with its expected error brought down toward the audit's.
+
+    That error is held out from cells chosen for being hard, and so errs high. The audit is fair,
+    but lags by a batch and often meets none of the largest misses, so the two are averaged.
+    """
     fit = completion.fit
-    if audited is None or audited.cells < ENOUGH_CELLS:
+    if audited is None or audited.cells < ENOUGH_CELLS or completion.method != "auto":
         return fit
-    if completion.method != "auto" or fit.details.get("exact") or not completion.expected_error:
+    if fit.details.get("exact") or not (own := completion.expected_error) > audited.error:
         return fit
     held = completion.uncertainty
-    # As a ratio, since under a transform the record is not in the data's units.
-    expected = held.expected_error * audited.error / completion.expected_error
+    # As ratios, since under a transform the record is not in the data's units.
+    share = math.sqrt(audited.error / own * min(audited.high / own, 1))
     baseline = held.baseline_error * audited.baseline / (completion.baseline_error or 1.0)
-    return replace(fit, uncertainty=replace(held, expected_error=expected, baseline_error=baseline))
+    held = replace(held, expected_error=share * held.expected_error, baseline_error=baseline)
+    return replace(fit, uncertainty=held)
 
 
 def _round(ask: Callable[[int, Rules], Plan], rules: Rules, left: int, rounds: int) -> Plan:
@@ -141,13 +147,9 @@ def _within(survey: Survey, rules: Rules) -> Rules:
 
 
 def _extended(audit: Audit, batch: Plan, values: Floats) -> Audit:
-    number = np.full(np.count_nonzero(batch.audit), audit.batches.max(initial=0) + 1)
-    return Audit(
-        np.append(audit.batches, number),
-        np.append(audit.predicted, batch.predicted[batch.audit]),
-        np.append(audit.baseline, batch.baseline[batch.audit]),
-        np.append(audit.actual, values[batch.audit]),
-    )
+    number = np.full(len(values), audit.batches.max(initial=0) + 1)
+    fields = number, batch.audit, batch.predicted, batch.baseline, values
+    return Audit(*map(np.append, vars(audit).values(), fields))
 
 
 def _ending(ending: Verdict, spent: float, latest: AuditedError | None) -> Ending:

@@ -195,13 +195,13 @@ class Ledger:
         return found["f0"], found["f1"]
 
     def audit(self) -> Audit:
-        """The audit cells that were predicted and have since been measured."""
+        """The cells that were predicted and have since been measured."""
         found = self._array(
-            "batch, predicted, baseline, value",
-            "batch IS NOT NULL AND audit AND state = 'measured' AND predicted IS NOT NULL",
-            "i8,f8,f8,f8",
+            "batch, audit, predicted, baseline, value",
+            "batch IS NOT NULL AND state = 'measured' AND predicted IS NOT NULL",
+            "i8,?,f8,f8,f8",
         )
-        return Audit(*(found[f"f{field}"] for field in range(4)))
+        return Audit(*(found[f"f{field}"] for field in range(5)))
 
     def costs(self) -> tuple[float, float]:
         """What has been spent, and what the pending cells will cost."""

@@ -114,10 +114,7 @@ class Snapshot:
         # Both cells of a mirrored pair count as measured, whichever was asked for.
         table = mirrored(self.observations) if self.rules.symmetric else self.observations
         completion = complete(table, **(self.setup.options | options))
-        if self.audited is None or options.keys() - {"warn", "progress", "threads"}:
-            return completion
-        # Both figures err high: held-out cells were chosen for being hard, and the audit lags.
-        if completion.method != "auto" or completion.expected_error <= self.audited.error:
+        if options.keys() - {"warn", "progress", "threads"}:
             return completion
         return completion.with_fit(audited_fit(completion, self.audited))
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -16,7 +18,8 @@ def audit_of(*batches, baseline=10.0):
     """Batches of cells whose value is 0, and whose predictions miss by these amounts."""
     misses = np.concatenate(batches).astype(float)
     numbers = np.repeat(np.arange(len(batches)), list(map(len, batches)))
-    return Audit(numbers, misses, np.full(len(misses), baseline), np.zeros(len(misses)))
+    ones = np.ones(len(misses))
+    return Audit(numbers, ones > 0, misses, baseline * ones, 0 * ones)
 
 
 def test_the_error_pools_the_latest_batches_until_they_hold_enough_cells():
@@ -35,6 +38,16 @@ def test_cells_without_a_prediction_are_left_out():
 def test_the_confidence_interval_covers_the_true_error(generator, size):
     found = [audited_error(audit_of(size * generator.standard_normal(40))) for _ in range(200)]
     assert 0.86 <= np.mean([one.low < size < one.high for one in found]) <= 0.98
+
+
+def test_the_interval_allows_for_large_misses_that_the_audit_cells_did_not_meet(generator):
+    covered = []
+    for _ in range(200):
+        audit = audit_of(generator.standard_normal(400) * np.exp(generator.standard_normal(400)))
+        found = audited_error(replace(audit, drawn=np.arange(400) < 40))
+        assert found.cells == 40
+        covered.append(found.high > np.e)  # The root mean square of such misses.
+    assert np.mean(covered) > 0.7
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,15 @@
 """The honest error, from uniformly drawn cells predicted before they were measured."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
 from scipy.special import stdtrit
 
-from rankfill.kernels.arrays import Floats, Integers
+from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.local import LocalEntries
+from rankfill.kernels.products import root_mean_square
 
 ENOUGH_CELLS = 30
 CONFIDENCE = 0.9
@@ -16,12 +18,20 @@ _LEAST_GAIN = 0.97  # A model's error must be under this share of the means' to 
 
 @dataclass(frozen=True)
 class Audit:
-    """Measured audit cells: each one's batch, its two earlier predictions and its value."""
+    """Measured cells: each one's batch, its two earlier predictions and its value.
+
+    The audit cells are those `drawn` uniformly; the planner chose the others.
+    """
 
     batches: Integers
+    drawn: Mask
     predicted: Floats
     baseline: Floats
     actual: Floats
+
+    def part(self, which: Integers | slice) -> "Audit":
+        """Some of the cells."""
+        return Audit(*(field[which] for field in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -78,33 +88,38 @@ def audited_error(audit: Audit, cells: int = ENOUGH_CELLS) -> AuditedError | Non
 
 
 def error_trend(audit: Audit, cells: int = ENOUGH_CELLS) -> list[AuditedError]:
-    """The audited error as it stood after each batch."""
-    usable = np.flatnonzero(np.isfinite(audit.predicted) & np.isfinite(audit.actual))
-    usable = usable[np.argsort(audit.batches[usable], kind="stable")]
-    misses = (audit.predicted - audit.actual)[usable]
-    baseline_misses = (audit.baseline - audit.actual)[usable]
-    batches, starts, sizes = np.unique(audit.batches[usable], return_index=True, return_counts=True)
-    trend = []
-    for batch, end in zip(batches, starts + sizes, strict=True):
-        start = starts[max(np.searchsorted(starts, end - cells, side="right") - 1, 0)]
-        if end - start > 1:
-            trend.append(_pooled(misses[start:end], baseline_misses[start:end], int(batch)))
+    """The audited error as it stood after each batch that had audit cells."""
+    audit = audit.part(np.flatnonzero(np.isfinite(audit.predicted) & np.isfinite(audit.actual)))
+    audit = audit.part(np.flatnonzero(np.isin(audit.batches, audit.batches[audit.drawn])))
+    audit = audit.part(np.argsort(audit.batches, kind="stable"))
+    drawn, trend = audit.batches[audit.drawn], []
+    for batch in np.unique(drawn):
+        if (count := np.searchsorted(drawn, batch, side="right")) > 1:
+            ends = np.searchsorted(audit.batches, [drawn[max(count - cells, 0)], batch + 1])
+            trend.append(_pooled(audit.part(slice(*ends))))
     return trend
 
 
-def _pooled(misses: Floats, baseline_misses: Floats, batch: int) -> AuditedError:
-    error, count = _root_mean_square(misses), len(misses)
+def _pooled(audit: Audit) -> AuditedError:
+    all_misses = audit.predicted - audit.actual
+    misses = all_misses[audit.drawn]
+    error, count = root_mean_square(misses), len(misses)
     # A mean of squares is skewed, so the interval is taken on its logarithm. Few cells tend to
     # hide heavy tails, so their spread counts as no less than that of normal errors.
     spread = max(np.std((misses / (error or 1.0)) ** 2, ddof=1), np.sqrt(2))
     factor = float(np.exp(stdtrit(count - 1, (1 + CONFIDENCE) / 2) * spread / np.sqrt(count) / 2))
-    baseline = _root_mean_square(baseline_misses)
-    return AuditedError(error, error / factor, error * factor, baseline, count, batch)
+    # The misses of all cells, chosen or drawn, are many more, and show how much the rare ones add.
+    # Chosen cells are the hard ones, so that their own error is a limit.
+    whole, usual = root_mean_square(all_misses), _without_rare(all_misses, count)
+    high = max(error * factor, whole * (error / usual if error < factor * usual else factor))
+    baseline = root_mean_square((audit.baseline - audit.actual)[audit.drawn])
+    return AuditedError(error, error / factor, high, baseline, count, int(audit.batches[-1]))
 
 
-def _root_mean_square(values: Floats) -> float:
-    size = np.abs(values).max() or 1.0
-    return float(size * np.sqrt(np.mean((values / size) ** 2)))
+def _without_rare(misses: Floats, count: int) -> float:
+    """The RMSE without the largest misses, of which `count` cells may by chance meet none."""
+    share = ((1 - CONFIDENCE) / 2) ** (1 / count)
+    return root_mean_square(np.sort(np.abs(misses))[: math.ceil(share * len(misses))])
 
 
 def verdict(
@@ -127,7 +142,7 @@ def verdict(
         return Verdict.BUDGET_SPENT
     if trusted and _had_its_chance(shape, measured):
         # One wild cell can hide a structure from a few batches, so a longer view must agree.
-        longer = audited_error(audit, len(audit.actual) // 2) or trusted
+        longer = audited_error(audit, np.count_nonzero(audit.drawn) // 2) or trusted
         if all(one.error > _LEAST_GAIN * one.baseline > 0 for one in (trusted, longer)):
             return Verdict.NO_STRUCTURE
     return Verdict.GO_ON
