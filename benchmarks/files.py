@@ -106,7 +106,7 @@ def read(folder: Path, count: int) -> None:
     for kind, table in long_tables(count):
         table.write_csv(path)
         assert len(rf.read(path)) == count
-        lines.append([kind, *side_by_side(partial(rf.read, path), partial(pl.read_csv, path), 3)])
+        lines.append([kind, *side_by_side(partial(rf.read, path), partial(pl.read_csv, path), 7)])
     show(f"A long CSV of {count:,} lines", ["file", "seconds", "Polars alone", "ratio"], lines)
 
 

@@ -149,11 +149,13 @@ class _Stream:
 
     def _axis(self, codes: Any, typed: list[str], place: int) -> Axis:
         labels = pl.Series(typed, dtype=pl.String)
+        title = role_titles(self.table, self.roles)[place]
+        if labels.cast(pl.Int64, strict=False).cast(pl.String).equals(labels):  # Nothing to tidy.
+            return ordered_axis(codes, as_objects(typed), title)
         # Polars keeps quotes that follow a space, which are not part of the label.
         if labels.str.contains(r'^\s*$|^\s+"').any():
             raise _IrregularError
         tidy = unescaped(stripped(labels))
-        title = role_titles(self.table, self.roles)[place]
         typed = typed if tidy.equals(labels) else tidy.to_list()
         return merged(ordered_axis(codes, as_objects(typed), title))
 

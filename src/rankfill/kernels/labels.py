@@ -5,8 +5,10 @@ from numpy.typing import NDArray
 
 from rankfill.kernels.arrays import Integers
 from rankfill.kernels.compile import frozen, kernel
+from rankfill.kernels.vectors import prefetch
 
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio.
+_AHEAD = 24  # Keys between the prefetch of a slot and its use.
 
 
 class Numbering:
@@ -48,7 +50,8 @@ def _number(
     """Open addressing. It stops early when a quarter of the slots are used."""
     last, before = np.uint64(len(slots) - 1), count
     for e in range(len(keys)):
-        key = keys[e]
+        key, later = keys[e], keys[min(e + _AHEAD, len(keys) - 1)]
+        prefetch(slots, 2 * np.int64((later * _SPREAD >> np.uint64(32)) & last))
         slot = (key * _SPREAD >> np.uint64(32)) & last
         while slots[slot, 0] != key and slots[slot, 1]:
             slot = (slot + np.uint64(1)) & last
