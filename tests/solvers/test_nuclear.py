@@ -12,9 +12,7 @@ from rankfill.core.observations import Observations
 from rankfill.core.settings import Settings
 from rankfill.experiments.planted import planted, uniform_pattern
 from rankfill.solvers import nuclear
-from rankfill.solvers.nuclear import splitting
-from rankfill.solvers.nuclear.anderson import Anderson
-from rankfill.solvers.nuclear.penalised import largest_penalty, penalised_fit
+from rankfill.solvers.nuclear import spectral
 from rankfill.solvers.nuclear.recovery import recovers
 from rankfill.solvers.nuclear.spectral import remainder_bound, spectral_bound
 from rankfill.solvers.nuclear.weights import empirical_weights
@@ -75,22 +73,21 @@ def test_entry_weights_agree_with_cvxpy(form, generator):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_sweeps_and_exact_steps_each_reach_the_optimum_alone(form, monkeypatch):
+def test_a_polished_bound_is_safe_and_far_tighter(form):
     observations, options = small_program(3, form, weighted=True, side=24)
-    estimates = []
-    for price in (0, math.inf):
-        monkeypatch.setattr(splitting, "_PRICE", price)
-        fit = solve(observations, **options)
-        assert fit.converged
-        estimates.append(dense_objective(observations, dense(fit), options))
-    assert estimates[0] == pytest.approx(estimates[1], rel=2e-6)
+    optimum = cvxpy_optimum(observations, **options)
+    gains = []
+    for step in islice(nuclear.steps(observations.entries(), Settings(**options)), 3, 40, 4):
+        plain, polished = step.state.lower, step.state.polished().lower
+        assert plain <= polished <= optimum * (1 + 2e-6)
+        gains.append((optimum - plain) / abs(optimum - polished))
+    assert max(gains) > 10
 
 
-def test_anderson_solves_a_slow_linear_iteration():
-    rates, point, mixer = np.array([0.999, 0.99, 0.5]), np.ones(3), Anderson(3)
-    for _ in range(20):
-        point = mixer.next(point, rates * point)
-    assert np.abs(point).max() < 1e-4
+def test_a_high_rank_optimum_is_proved_beyond_the_dense_norm(generator, monkeypatch):
+    monkeypatch.setattr(spectral, "_DENSE_SIDE", 0)
+    fit = solve(sampled(generator, (200, 180), 5, 3200)[1], max_iterations=160)
+    assert fit.converged and fit.rank > 25
 
 
 def test_a_spike_among_zeros_settles_on_a_large_grid():
@@ -210,7 +207,7 @@ def test_a_capped_run_is_not_converged_and_can_be_continued(generator):
     assert finished.converged
     distance = abs(capped.details["objective"] - finished.details["objective"])
     assert 0 < distance <= capped.details["duality_gap"]
-    assert solve(observations, penalty=0.3, start=finished).iterations < 3
+    assert solve(observations, penalty=0.3, start=finished).iterations < finished.iterations / 2
 
 
 def test_the_held_out_penalty_is_near_the_best(generator):
@@ -242,21 +239,6 @@ def test_empirical_weights_follow_the_counts_and_stay_positive():
     rows = empirical_weights(from_table(table).entries())[0]
     assert rows[0] > rows[1] > rows[2] > 0
     assert np.mean(rows**2) == pytest.approx(1)
-
-
-@pytest.mark.parametrize("weighted", [False, True])
-def test_quick_fits_approach_the_certified_one(weighted, generator):
-    observations = sampled(generator, (60, 50), 4, 1500, noise=0.5)[1]
-    entries = observations.entries()
-    weights = empirical_weights(entries) if weighted else None
-    top = largest_penalty(entries, weights)
-    assert penalised_fit(entries, 1.05 * top, weights=weights).rank == 0
-    fit = penalised_fit(entries, 0.8 * top, weights=weights)
-    assert fit.rank > 0
-    fit = penalised_fit(entries, top / 12, start=fit, weights=weights)
-    exact = solve(observations, penalty=top / 12, weighting="empirical" if weighted else None)
-    assert np.linalg.norm(dense(fit) - dense(exact)) < 0.01 * np.linalg.norm(dense(exact))
-    assert penalised_fit(entries, top / 12, start=fit, weights=weights, max_rank=2).rank == 2
 
 
 @pytest.mark.parametrize("shape", [(40, 30), (650, 700)])

@@ -9,14 +9,12 @@ import numpy as np
 
 from rankfill.core.driver import Step
 from rankfill.core.fit import Fit
-from rankfill.core.limits import MAX_RANK
 from rankfill.core.svd import Svd
 from rankfill.kernels.arrays import Floats
 from rankfill.solvers.nuclear.lagrangian import Sweep, sweeps
 from rankfill.solvers.nuclear.polish import polished_bound
 from rankfill.solvers.nuclear.program import Program
 from rankfill.solvers.nuclear.spectral import spectral_bound
-from rankfill.solvers.nuclear.splitting import finished_by_splitting
 
 _POLISH_COST = 20  # In sweeps. Easy problems are done before they could repay it.
 
@@ -83,7 +81,7 @@ class Iterate:
     @property
     def worth_polishing(self) -> bool:
         """Whether the gap misses the tolerance, and a polished dual could meet it."""
-        loss = (self.sweep.dual_norm - 1) ** 2
+        loss = 2 * self.sweep.tilt**2  # About what a polish leaves, by trial.
         return self._gap(self._value) + loss < self.tolerance < self.likely_gap
 
     def polished(self) -> "Iterate":
@@ -156,7 +154,7 @@ def certified_steps(
     pull = float(np.linalg.norm(values if weights is None else values * weights))
     if program.length(values) <= program.radius or pull <= program.penalty:
         zero = Svd(np.empty((rows, 0)), np.empty(0), np.empty((columns, 0)))
-        sweep = Sweep(zero, values, values, zero, pull, program.penalty, program.penalty)
+        sweep = Sweep(zero, values, values, zero, pull, 0.0, program.penalty)
         yield Step(Iterate(program, sweep, seed, tolerance), 0.0)
         return
 
@@ -164,8 +162,8 @@ def certified_steps(
     if first is not None and not program.length(program.residual(first)) < program.length(values):
         first = None  # Zero is a better start.
     proved, next_polish, next_proof, wait = 0.0, 2 * _POLISH_COST, 0, 1
-    estimates = sweeps(program, first, MAX_RANK, np.random.default_rng(seed))
-    for count, sweep in enumerate(finished_by_splitting(program, estimates)):
+    estimates = sweeps(program, first, np.random.default_rng(seed))
+    for count, sweep in enumerate(estimates):
         state = Iterate(program, sweep, seed, tolerance, proved)
         if count >= next_polish and state.worth_polishing:
             state = state.polished()

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rankfill.core.limits import MAX_RANK
 from rankfill.core.svd import Svd, orthonormal, truncated_svd
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
@@ -32,17 +33,15 @@ class Sweep:
     dual: Floats  # Y at the entries, before their weights.
     frontier: Svd  # Y's leading triplets outside X's subspaces, as far as they are known.
     dual_norm: float  # An estimate of ‖Y‖₂ from below.
+    tilt: float  # The root mean square of ‖Y v − u‖ over X's components, weighted by their sizes.
     penalty: float  # For a bound on the noise, the penalty that is equivalent to it.
-    ridge: float
 
 
-def sweeps(
-    program: Program, start: Svd | None, max_rank: int, generator: np.random.Generator
-) -> Iterator[Sweep]:
+def sweeps(program: Program, start: Svd | None, generator: np.random.Generator) -> Iterator[Sweep]:
     """Ever better estimates, without end."""
     entries, penalty = program.entries, program.penalty
     ones = entries.with_values(np.ones(entries.count))
-    max_rank = min(max_rank, *entries.shape)
+    max_rank = min(MAX_RANK, *entries.shape)
     frontier = truncated_svd(entries, _FRONTIER, generator, limit=2)
     scale = float(frontier.values[0])
     if start is None or not len(start.values):
@@ -63,22 +62,23 @@ def sweeps(
         dual_length = program.length(dual)
         if program.radius:
             penalty = program.radius / (dual_length or math.inf)
-        yield Sweep(estimate, residual, dual, frontier, dual_norm, penalty, pace.ridge)
+        norm = float(estimate.values.sum())
+        tilt = math.sqrt(((image - estimate.left) ** 2).sum(axis=0) @ estimate.values / (norm or 1))
+        yield Sweep(estimate, residual, dual, frontier, dual_norm, tilt, penalty)
 
         # Sweeps change a small component only in proportion to its size, so give it its due now.
         due = _due(estimate, pace.ridge * (pulls - 1), ones)
         kept = estimate.values + _DROP * due > 0
-        lift = np.sqrt(np.maximum(1, due / estimate.values))[kept] if pace.vigour == 1 else 1.0
+        lift = np.sqrt(np.maximum(1, due / estimate.values))[kept]
         new = frontier.truncated(min(int((frontier.values > 1).sum()), max_rank - int(kept.sum())))
         unborn = new._replace(values=np.zeros_like(new.values))
         new = new._replace(values=_due(unborn, pace.ridge * (new.values - 1), ones))
         momentum = pace.momentum(penalty)
         carried = extrapolated(estimate, previous, momentum)
 
-        norm = float(estimate.values.sum())
         if norm:
             slack = max(dual_norm - 1, abs(1 - pulls @ estimate.values / norm))
-            pace.balance(violation / norm, slack, penalty, len(new.values) >= _FRONTIER)
+            pace.balance(violation / norm, tilt, penalty, len(new.values) >= _FRONTIER)
             pace.resolve(slack * pace.ridge * dual_length / math.sqrt(entries.count))
         elif not len(new.values):
             pace.ridge *= RIDGE_FACTOR

@@ -11,7 +11,7 @@ from rankfill.core.settings import Settings
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.products import root_mean_square
 from rankfill.solvers.nuclear.certified import Iterate, certified_steps
-from rankfill.solvers.nuclear.penalised import choose_penalty
+from rankfill.solvers.nuclear.path import choose_penalty
 from rankfill.solvers.nuclear.program import Program
 from rankfill.solvers.nuclear.weights import chosen_weights
 

@@ -1,17 +1,13 @@
 """How hard the sweeps push: the ridge, the momentum, the multiplier's step and the precision."""
 
-import math
-
 import numpy as np
 
 RIDGE_FACTOR = 0.7
-_BALANCE = (0.0005, 0.03)  # The range for the primal infeasibility over the dual one.
+_BALANCE = (0.001, 0.02)  # The range for the primal infeasibility over the dual's tilt.
 _WAIT = 5  # Each reversal of the ridge makes its later changes so many sweeps rarer.
 _MOMENTUM = 0.8
 _FREE_MOMENTUM = 0.95  # With the ridge at the penalty, no multiplier can swing against it.
 _TIE = 1.5
-_WINDOW = 40
-_LEAST_VIGOUR = 0.2
 _SINGLE_NOISE = 3e-7  # What float32 leaves in a residual, for values of unit size.
 
 
@@ -21,12 +17,9 @@ class Pace:
     def __init__(self, ridge: float, scale: float) -> None:
         self.ridge = ridge
         self.dtype: type[np.floating] = np.float32
-        self.vigour = 1.0  # Falls when the iterates go round in circles.
         self._scale = scale
         self._age = 0
         self._direction = self._wait = self._hold = 0
-        self._slacks: list[float] = []
-        self._worst = math.inf
 
     def momentum(self, penalty: float) -> float:
         """Nesterov's sequence since the last restart, with a cap."""
@@ -35,21 +28,21 @@ class Pace:
 
     def multiplier_step(self, momentum: float) -> float:
         """A multiplier that outruns the momentum's damping sets small components swinging."""
-        return self.vigour * min(1.0, _TIE * (1 - momentum))
+        return min(1.0, _TIE * (1 - momentum))
 
     def note_descent(self, descended: bool) -> None:
         """Restart the momentum after a sweep that went uphill."""
         self._age = self._age + 1 if descended else 0
 
-    def balance(self, violation: float, slack: float, penalty: float, growing: bool) -> None:
-        """Move the ridge to keep the relative primal `violation` in step with the dual `slack`.
+    def balance(self, violation: float, tilt: float, penalty: float, growing: bool) -> None:
+        """Move the ridge to keep the relative primal `violation` in step with the dual's `tilt`.
 
         A lower ridge would overfit while the rank is still `growing`.
         """
         direction = 0
-        if violation > _BALANCE[1] * slack and not growing:
+        if violation > _BALANCE[1] * tilt and not growing:
             direction = -1
-        elif violation < _BALANCE[0] * slack and self.ridge > penalty:
+        elif violation < _BALANCE[0] * tilt and self.ridge > penalty:
             direction = 1
         self._hold -= 1
         if direction and self._hold <= 0:
@@ -57,12 +50,6 @@ class Pace:
             self._wait += _WAIT * (direction == -self._direction)
             self._direction, self._hold = direction, self._wait
             self.ridge /= RIDGE_FACTOR**direction
-
-        self._slacks.append(slack)
-        if len(self._slacks) == _WINDOW:
-            if max(self._slacks) > 0.9 * self._worst:
-                self.vigour = max(self.vigour / 2, _LEAST_VIGOUR)
-            self._worst, self._slacks = max(self._slacks), []
 
     def resolve(self, size: float) -> None:
         """Change to float64 for good when changes of this `size` in a residual matter."""

@@ -1,4 +1,4 @@
-"""Quick penalised fits without a certificate, and the penalty that held-out cells prefer."""
+"""The penalty that held-out cells prefer, from a path of rough fits without a certificate."""
 
 import math
 from collections.abc import Iterator
@@ -7,12 +7,11 @@ import numpy as np
 
 from rankfill.core.driver import Step, iterate, out_of_time
 from rankfill.core.fit import Fit
-from rankfill.core.limits import MAX_RANK
 from rankfill.core.settings import Progress, Settings
 from rankfill.core.svd import Svd, truncated_svd
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.products import predict, root_mean_square
-from rankfill.solvers.nuclear import lagrangian
+from rankfill.solvers.nuclear.lagrangian import sweeps
 from rankfill.solvers.nuclear.program import Program
 from rankfill.solvers.nuclear.weights import NormWeights
 from rankfill.validation.folds import make_folds
@@ -23,36 +22,6 @@ _PATH_LENGTH = 28  # Down to a millionth of the largest penalty.
 _PATIENCE = 2
 _HELD_SHARE = 0.1
 _ENOUGH_HELD = 3000
-
-
-def largest_penalty(entries: LocalEntries, weights: NormWeights | None = None) -> float:
-    """About the least penalty at which the fit is zero."""
-    program = Program.of(entries, weights, penalty=1.0)
-    svd = truncated_svd(program.entries, 1, np.random.default_rng(0), tolerance=0.03, limit=8)
-    return float(svd.values[0]) * program.penalty_unit
-
-
-def penalised_fit(
-    entries: LocalEntries,
-    penalty: float,
-    *,
-    start: Fit | None = None,
-    weights: NormWeights | None = None,
-    max_rank: int = MAX_RANK,
-    tolerance: float = 1e-2,
-    sweeps: int = 30,
-    seed: int = 0,
-) -> Fit:
-    """Roughly minimise ½‖P(X − M)‖² + penalty ‖R X C‖* over ranks up to `max_rank`.
-
-    It stops when a sweep moves the fitted entries by less than `tolerance` times their residual.
-    """
-    program = Program.of(entries, weights, penalty=penalty or math.ulp(entries.typical_size))
-    first = None if start is None else program.from_data(start)
-    steps = _settling(program, first, max_rank, np.random.default_rng(seed))
-    outcome = iterate(steps, Settings(), stage="nuclear", tolerance=tolerance, limit=sweeps)
-    left, right = program.to_data(outcome.state)
-    return Fit(left, right, len(outcome.state.values), outcome.stop_reason, outcome.iterations)
 
 
 def choose_penalty(
@@ -72,9 +41,9 @@ def choose_penalty(
         share=_HELD_SHARE,
         symmetric=settings.symmetric,
     )
-    if not folds:
+    top = _largest_penalty(entries, weights)
+    if not (folds and top):
         return 0.0, None
-    top = largest_penalty(entries, weights)
     fits: list[Fit | None] = [None] * len(folds)
     best, start, least, worse = top, None, math.inf, 0
     for step in range(_PATH_LENGTH):
@@ -82,9 +51,8 @@ def choose_penalty(
         for k, fold in enumerate(folds):
             # The noise's spectral norm, which the penalty must match, grows as √count.
             scaled = penalty * math.sqrt(fold.training.count / entries.count)
-            fits[k] = fit = penalised_fit(
-                fold.training, scaled, start=fits[k], weights=weights, seed=settings.seed
-            )
+            program = Program.of(fold.training, weights, penalty=scaled)
+            fits[k] = fit = _rough_fit(program, fits[k], settings.seed)
             guess = predict(
                 fit.left, fit.right, entries.rows[fold.held], entries.columns[fold.held]
             )
@@ -105,11 +73,23 @@ def choose_penalty(
     return 0.0, start
 
 
-def _settling(
-    program: Program, start: Svd | None, max_rank: int, generator: np.random.Generator
-) -> Iterator[Step[Svd]]:
-    before = None
-    for sweep in lagrangian.sweeps(program, start, max_rank, generator):
-        moved = math.inf if before is None else program.length(sweep.residual - before)
-        before = sweep.residual
-        yield Step(sweep.estimate, moved / (program.length(before) or 1.0))
+def _largest_penalty(entries: LocalEntries, weights: NormWeights | None) -> float:
+    """About the least penalty at which the fit is zero."""
+    program = Program.of(entries, weights, penalty=1.0)
+    svd = truncated_svd(program.entries, 1, np.random.default_rng(0), tolerance=0.03, limit=8)
+    return float(svd.values[0]) * program.penalty_unit
+
+
+def _rough_fit(program: Program, start: Fit | None, seed: int) -> Fit:
+    """A few sweeps, until one moves the fitted entries by little against their residual."""
+
+    def steps() -> Iterator[Step[Svd]]:
+        first, before = start and program.from_data(start), None
+        for sweep in sweeps(program, first, np.random.default_rng(seed)):
+            moved = math.inf if before is None else program.length(sweep.residual - before)
+            before = sweep.residual
+            yield Step(sweep.estimate, moved / (program.length(before) or 1.0))
+
+    outcome = iterate(steps(), Settings(), stage="nuclear", tolerance=1e-2, limit=30)
+    left, right = program.to_data(outcome.state)
+    return Fit(left, right, len(outcome.state.values), outcome.stop_reason, outcome.iterations)
