@@ -108,6 +108,7 @@ def test_further_spellings_of_a_gap(read, contents):
         ("n,a,b\nx,1.5,2\ny,3,\ncount,2,1\nmean,2.25,2\n25%,1.9,2\n", ["x", "y"], ["a", "b"]),
         (",v,v\ntest,a,b\nn,,\nx,1.5,2\ny,3,\n", ["x", "y"], ["a", "b"]),
         (",v,v\nitem,31,7\nn,,\nx,1.5,2\ny,3,\n", ["x", "y"], ["31", "7"]),
+        ("n,a,b\n9:00,1.5,2\n9:30,3,\nSource: us\n", ["9:00", "9:30"], ["a", "b"]),
         ("# a b\n1.5 2\n3 nan\n", None, ["a", "b"]),
         (",name,a,b\n0,x,1.5,2\n1,y,3,\n", ["x", "y"], ["a", "b"]),
         ("| n | a | b |\n|---|--:|--:|\n| x | 1.5 | 2 |\n| y | 3 | |\n", ["x", "y"], ["a", "b"]),

@@ -21,13 +21,17 @@ def without_footer(grid: Grid, rows: Integers) -> Integers:
         text, *others = grid.row(rows[k])
         apart = bool(grid.lines[rows[k]] > grid.lines[rows[k - 1]] + 1)
         # Commas may have split a footnote into cells. If the first row starts alike, it is none.
-        titled = _TITLED.match(text) or (apart and text.endswith(":"))
-        footnote = titled and ":" not in grid.row(rows[1])[0]
+        footnote = _is_titled(text, apart) and not _is_titled(grid.row(rows[1])[0], apart)
         if footnote or (not any(others) and _is_remark(text, apart)):
             end = k
         elif any(map(_NUMBER.fullmatch, others)):
             break
     return rows[:end]
+
+
+def _is_titled(text: str, apart: bool) -> bool:
+    """Whether a line starts like "Source: us", or is set `apart` and starts like "Exported:"."""
+    return bool(_TITLED.match(text) or (apart and text.endswith(":")))
 
 
 def _is_remark(text: str, apart: bool) -> bool:
