@@ -76,6 +76,26 @@ def test_lines_in_different_units_are_all_filled_well(sides, generator):
     assert rms(estimate(units * noisy, given) / units - truth) < 0.2
 
 
+def skewed(generator, shape=(4000, 500)):
+    """A rank-6 table, and a mask as uneven as that of ratings."""
+    left, right = (generator.standard_normal((size, 6)) for size in shape)
+    chances = np.outer(*(generator.lognormal(0, 1.1, size) for size in shape))
+    return left @ right.T / 6**0.5, generator.random(shape) < 0.07 * chances / chances.mean()
+
+
+def test_many_zeros_are_not_taken_for_other_units(generator):
+    truth, given = skewed(generator)
+    values = np.maximum(truth - 1.5 + 0.2 * generator.standard_normal(truth.shape), 0)
+    assert rms((estimate(values, given) - values)[~given]) < 1.1 * values.std()
+
+
+def test_faint_noise_is_fitted_in_thin_rows_too(generator):
+    truth, given = skewed(generator)
+    errors = estimate(truth + 1e-3 * generator.standard_normal(truth.shape), given) - truth
+    thin = (given.sum(axis=1) >= 12) & (given.sum(axis=1) < 30)
+    assert np.median(np.abs(errors[thin])) < 1e-3
+
+
 def test_weights_discount_noisy_entries(generator):
     truth, _, given = table(generator)
     spreads = generator.choice([0.2, 3.0], given.shape)

@@ -4,6 +4,9 @@ It reaches the entries through `Entries` alone, so it runs unchanged on a cluste
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
 
 from rankfill.core.driver import Step, iterate
 from rankfill.core.fit import Fit
@@ -14,7 +17,7 @@ from rankfill.kernels.entries import Entries
 from rankfill.solvers.regularised.errors import error_bars
 from rankfill.solvers.regularised.model import Data, Model, flat, swept
 from rankfill.solvers.regularised.search import SETTLED, Search, Trial
-from rankfill.solvers.regularised.units import Units, common_units
+from rankfill.solvers.regularised.units import Units, possible_units
 from rankfill.validation.trials import untried_uncertainty
 
 OPTIONS = frozenset({"rank", "start", "weights"})
@@ -24,26 +27,39 @@ _LEAST_HELD = 5
 _MOST_HELD = 100_000
 _TOLERANCE = 1e-9
 _LITTLE_NOISE = 1e-2
+_TRIAL_SWEEPS = 6
 
 
 def solve(entries: Entries, settings: Settings) -> Fit:
     """Choose the rank and penalty on held-out cells, then fit all the entries."""
-    return _Run(entries, settings, settings.tolerance or _TOLERANCE).finished()
+    return _best_run(entries, settings, settings.tolerance or _TOLERANCE).finished()
 
 
 def noisy_fit(entries: Entries, settings: Settings) -> Fit | None:
     """The same fit, or None as soon as the entries show too little noise to rule out none."""
-    run = _Run(entries, settings, _LITTLE_NOISE)
+    run = _best_run(entries, settings, _LITTLE_NOISE)
     model = run.best.model
     return None if model.noise < 4 * model.least_noise else run.finished()
+
+
+def _best_run(entries: Entries, settings: Settings, tolerance: float) -> "_Run":
+    """The run in the units that predict best. The less likely ones get a few sweeps first."""
+    candidates = possible_units(entries)
+    best = _Run(entries, next(candidates), settings, tolerance)
+    brief = replace(settings, max_iterations=_TRIAL_SWEEPS)
+    for units in candidates:
+        if _Run(entries, units, brief, tolerance).misfit() < best.misfit():
+            best = _Run(entries, units, settings, tolerance)
+    return best
 
 
 class _Run:
     """The model with the best rank, where noise below `tolerance` of the spread counts as none."""
 
-    def __init__(self, entries: Entries, settings: Settings, tolerance: float) -> None:
-        self.entries, self.settings = entries, settings
-        self.units = units = common_units(entries)
+    def __init__(
+        self, entries: Entries, units: Units, settings: Settings, tolerance: float
+    ) -> None:
+        self.entries, self.units, self.settings = entries, units, settings
         share = min(0.1, _MOST_HELD / entries.count)
         whole = units.data.rows.entries
         training, held = whole.hold_out(share, settings.seed, _RISK)
@@ -54,6 +70,13 @@ class _Run:
         centres = units.row_centres, units.column_centres
         self.effects = search.effects(flat(search.training, *centres, units.variance, tolerance))
         self.best = search.factors(self.effects, _start(settings, units))
+
+    def misfit(self) -> float:
+        """The held-out mean square error times the median error, which sees the small lines."""
+        held = self.search.held
+        errors = self.search.predicted(self.best.model) - held.values
+        errors = self.units.undone(errors, held.rows, held.columns) / self.entries.typical_size
+        return float(np.mean(errors**2) * np.median(np.abs(errors)))
 
     def finished(self) -> Fit:
         """Choose the penalty, fit all the entries, and calibrate the error bars."""

@@ -27,9 +27,9 @@ def error_bars(
 ) -> Uncertainty:
     """The uncertainty of `factors`, given the `model` and the `effects` of the training entries."""
     cells = search.held
-    back = 1 / (units.row_scales[cells.rows] * units.column_scales[cells.columns])
-    predicted, baseline = back * search.predicted(model), back * search.predicted(effects)
-    errors = HeldOut(cells.rows, cells.columns, back * cells.values, predicted, baseline)
+    values = cells.values, search.predicted(model), search.predicted(effects)
+    at = cells.rows, cells.columns
+    errors = HeldOut(*at, *(units.undone(each, *at) for each in values))
     rows, columns = _log_errors(model.rows, model.columns), _log_errors(model.columns, model.rows)
     hints = [
         (rows - np.log(units.row_scales), 0 * columns),

@@ -126,9 +126,8 @@ def solved(lines: Lines, own: Side, other: Side, penalty: float | None) -> tuple
     variances = 1 / (1 + signals)
     deviations = _times(coordinates - own.means, np.linalg.inv(basis).T)
     covariance = _covariance(deviations, signals * variances)
-    signals += _outer(loads, np.diag(basis.T @ echo @ basis), design)
     traits = np.column_stack([np.ones(len(loads)), lines.logs]).astype(design.dtype)
-    trend = _trend(traits, deviations, signals / (1 + signals)) @ basis.T
+    trend = _trend(traits, deviations) @ basis.T
     trend[0, 1:] = 0  # A constant in a factor would only repeat the other side's effects.
     side = Side(
         coordinates=coordinates,
@@ -185,11 +184,12 @@ def _covariance(deviations: Floats, gains: Floats) -> Floats:
     return turn * np.clip(ratios, 1 / _LARGEST_STEP, _LARGEST_STEP) @ turn.T
 
 
-def _trend(traits: Floats, deviations: Floats, gains: Floats) -> Floats:
-    """A damped Newton step on how each coordinate's prior mean follows the rows' traits."""
-    pairs = (traits[:, :, None] * traits[:, None, :]).reshape(len(traits), -1)
-    curvatures = (gains.T @ pairs).reshape(-1, 2, 2) + np.eye(2)
-    return np.linalg.solve(curvatures, (deviations.T @ traits)[:, :, None])[:, :, 0].T
+def _trend(traits: Floats, deviations: Floats) -> Floats:
+    """A step on how each coordinate's prior mean follows the rows' traits.
+
+    This is the EM step. Newton's would rest on the rows' approximate posteriors, and can diverge.
+    """
+    return np.linalg.solve(traits.T @ traits + np.eye(2), traits.T @ deviations)
 
 
 def _root(covariance: Floats) -> Floats:

@@ -1,11 +1,12 @@
 """Where the values lie and how widely, so that lines in different units can share one model."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rankfill.core.scaling import equilibrating_factors, in_own_unit
-from rankfill.kernels.arrays import Floats, Mask
+from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.entries import Entries
 from rankfill.solvers.regularised.model import Data
 from rankfill.solvers.regularised.side import Lines
@@ -29,18 +30,35 @@ class Units:
     column_centres: Floats
     variance: float
 
+    def undone(self, values: Floats, rows: Integers, columns: Integers) -> Floats:
+        """These cells' values in the table's own units."""
+        return values / (self.row_scales[rows] * self.column_scales[columns])
 
-def common_units(entries: Entries) -> Units:
-    """Standardise the rows, the columns or both where they are in different units."""
+
+def possible_units(entries: Entries) -> Iterator[Units]:
+    """The entries with both sides standardised, with one, and as they are, as far as lines differ.
+
+    Many zeros or a long tail also make lines differ in spread, so only a fit can tell.
+    """
     entries, unit = in_own_unit(entries)
-    whole = Data.of(entries)
+    for units in _standardisations(Data.of(entries)):
+        yield replace(units, row_scales=units.row_scales / unit)
+
+
+def _standardisations(whole: Data) -> Iterator[Units]:
     units = _one_sided(whole)
-    if units.data is not whole and _one_sided(units.data).data is not units.data:
-        rows, columns = equilibrating_factors(entries)
-        units = _one_sided(_scaled(whole, rows, columns))
-        rows, columns = rows * units.row_scales, columns * units.column_scales
-        units = replace(units, row_scales=rows, column_scales=columns)
-    return replace(units, row_scales=units.row_scales / unit)
+    if units.data is whole:
+        yield units
+        return
+    if _one_sided(units.data).data is not units.data:
+        rows, columns = equilibrating_factors(whole.rows.entries)
+        both = _one_sided(_scaled(whole, rows, columns))
+        rows, columns = rows * both.row_scales, columns * both.column_scales
+        yield replace(both, row_scales=rows, column_scales=columns)
+    yield units
+    mean, variance = _moments(whole.columns).pooled()
+    row_ones, ones = (np.ones(size) for size in whole.rows.entries.shape)
+    yield Units(whole, row_ones, ones, 0 * row_ones, mean * ones, variance)
 
 
 def _one_sided(data: Data) -> Units:
