@@ -42,6 +42,14 @@ def test_it_says_to_stop_once_the_target_is_met(start, generator):
     assert json.loads(json.dumps(status.summary(), allow_nan=False))["spent"] == 80
 
 
+def test_the_audit_grows_once_the_target_seems_met(start, generator):
+    truth = np.outer(*generator.uniform(1, 3, (2, 20)))
+    campaign = start(half_known(truth, generator), target_error=0.01)
+    while not (status := campaign.status()).stop:
+        measure(campaign, 20, truth)
+    assert (status.verdict, status.spent) == ("target met", 80)
+
+
 def test_cells_from_part_of_the_table_are_no_audit(start, generator):
     truth = np.outer(*generator.uniform(1, 3, (2, 16)))
     campaign = start(half_known(truth, generator), audit_share=0.5)

@@ -19,17 +19,18 @@ from rankfill.kernels.threads import using
 from rankfill.sampling.cells import joined
 from rankfill.sampling.planner.audit import (
     ENOUGH_CELLS,
+    HEAVIER,
     Audit,
     AuditedError,
     Verdict,
     audited_error,
+    deciding_share,
+    is_near_target,
     verdict,
 )
 from rankfill.sampling.planner.plan import Plan, plan, room
 from rankfill.sampling.planner.rules import AUDIT_SHARE, Rules
 from rankfill.sampling.survey import Ending, Survey
-
-_BOOST = 5  # The last round's audit may be this many times its share.
 
 
 def run(
@@ -86,10 +87,8 @@ def run(
         if ending is not Verdict.GO_ON and (target_error or ending is not Verdict.NO_STRUCTURE):
             break
         seed = int(generator.integers(2**31))
-        if survey.rounds_left == 1 and size:
-            # The figure reported should come from one batch, the last.
-            share = max(min((ENOUGH_CELLS + 1) / size, _BOOST * audit_share, 0.5), audit_share)
-            limits = replace(limits, audit_share=share)
+        if size and (survey.rounds_left == 1 or is_near_target(audit, target_error)):
+            limits = replace(limits, audit_share=deciding_share(audit_share, size))
         with using(threads):
             ask = partial(plan, entries, failed=table.failed, seed=seed, scale=scale)
             batch = _round(ask, limits, left, survey.rounds_left)
@@ -99,7 +98,7 @@ def run(
         # The default method is slower than the planner's model, so it predicts only the audit
         # cells that may count in the figure reported.
         audited = np.count_nonzero(batch.audit)
-        is_late = audited * _BOOST * (survey.rounds_left - 1) < ENOUGH_CELLS
+        is_late = audited * HEAVIER * (survey.rounds_left - 1) < ENOUGH_CELLS
         if audited and (target_error or is_late):
             fit = complete(table, seed=seed, threads=threads, warn=False, **options)
             batch = replace(batch, predicted=fit.predict(batch.rows, batch.columns, fallback=True))

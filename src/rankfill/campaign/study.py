@@ -21,7 +21,14 @@ from rankfill.core.observations import Observations
 from rankfill.core.symmetry import mirrored
 from rankfill.kernels.threads import using
 from rankfill.sampling.cells import Cells, joined
-from rankfill.sampling.planner.audit import AuditedError, audited_error, error_trend, verdict
+from rankfill.sampling.planner.audit import (
+    AuditedError,
+    audited_error,
+    deciding_share,
+    error_trend,
+    is_near_target,
+    verdict,
+)
 from rankfill.sampling.planner.plan import Plan, plan, room
 from rankfill.sampling.planner.rules import Rules
 
@@ -50,7 +57,7 @@ class Study:
             budget=None if rules.budget is None else max(rules.budget - spent - committed, 0.0),
         )
         observations = self.setup.outline.with_cells(*ledger.values())
-        audited = audited_error(ledger.audit())
+        audited = audited_error(audit := ledger.audit())
         return Snapshot(
             self.setup,
             observations,
@@ -59,6 +66,7 @@ class Study:
             failed,
             ledger.last_batch() + 1,
             audited if audited and audited.batch == ledger.last_batch(State.MEASURED) else None,
+            is_near_target(audit, self.setup.target_error),
         )
 
     def status(self, now: "Snapshot") -> Status:
@@ -108,6 +116,7 @@ class Snapshot:
     failed: Cells
     batch: int
     audited: AuditedError | None  # Unless later batches went without an audit.
+    near_target: bool
 
     def fit(self, **options: Any) -> Completion:
         """The completion under the study's options, or under these in their place."""
@@ -145,11 +154,14 @@ class Snapshot:
         table, scale = self.observations, self.setup.scale(self.observations)
         seed = np.random.SeedSequence([self.setup.options["seed"], self.batch]).generate_state(1)
         entries = table.entries().with_values(scale.forward(table))
+        rules = self.rules
+        if self.near_target:
+            rules = replace(rules, audit_share=deciding_share(rules.audit_share, count))
         with using(self.setup.options.get("threads")):
             batch = plan(
                 entries,
                 count,
-                self.rules,
+                rules,
                 pending=self.pending,
                 failed=self.failed,
                 seed=int(seed[0]),

@@ -13,6 +13,8 @@ from rankfill.kernels.products import root_mean_square
 
 ENOUGH_CELLS = 30
 CONFIDENCE = 0.9
+HEAVIER = 5  # An audit that must decide something may take this many times its share.
+_HINT = 5  # Audit cells that are enough to suggest that a target is met.
 _LEAST_GAIN = 0.97  # A model's error must be under this share of the means' to count.
 
 
@@ -120,6 +122,18 @@ def _without_rare(misses: Floats, count: int) -> float:
     """The RMSE without the largest misses, of which `count` cells may by chance meet none."""
     share = ((1 - CONFIDENCE) / 2) ** (1 / count)
     return root_mean_square(np.sort(np.abs(misses))[: math.ceil(share * len(misses))])
+
+
+def is_near_target(audit: Audit, target_error: float | None) -> bool:
+    """Whether the very latest audit cells suggest that the target is met."""
+    if target_error is None or (latest := audited_error(audit, _HINT)) is None:
+        return False
+    return latest.error <= target_error
+
+
+def deciding_share(share: float, count: int) -> float:
+    """A larger audit share for a batch of `count` cells, so that older batches need not count."""
+    return max(min((ENOUGH_CELLS + 1) / max(count, 1), HEAVIER * share, 0.5), share)
 
 
 def verdict(
