@@ -21,7 +21,11 @@ def test_a_replay_shows_the_gain_on_a_table_with_a_few_large_rows(generator):
 
 @pytest.mark.parametrize(
     ("adaptive", "outcome"),
-    [([3, 1, 0.5], "with 20 cells instead of 30"), ([4, 3, 2.5], "no clear gain")],
+    [
+        ([3, 1, 0.5], "with 20 cells instead of 30"),
+        ([4, 3, 1], "50% below"),
+        ([4, 3, 2.5], "no clear gain"),
+    ],
 )
 def test_the_summary_says_plainly_whether_there_is_a_gain(adaptive, outcome):
     errors = {"adaptive": np.array([adaptive]), "uniform": np.array([[4.0, 3, 2]])}

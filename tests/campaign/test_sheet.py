@@ -113,7 +113,9 @@ def test_a_sheet_tells_repeated_labels_apart(start, tmp_path):
 
 def test_a_sheet_that_cannot_be_read_is_not_written_over(campaign, tmp_path):
     (path := tmp_path / "sheet.csv").write_text("id,row,column,value\nr1c1,x,a,1,5\n")
-    with pytest.raises(rf.InputError, match=r"may be a sheet with results.*line 2 has 5 cells"):
+    with pytest.raises(
+        rf.InputError, match=r"may be a sheet that holds results.*line 2 has 5 cells"
+    ):
         campaign.write_history(path)
 
 

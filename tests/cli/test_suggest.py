@@ -37,6 +37,15 @@ def test_an_earlier_sheet_is_taken_as_pending(folder, capsys):
     assert all(",".join(cell) not in (folder / "first.csv").read_text() for cell in later)
 
 
+def test_a_sheet_that_has_been_filled_in_is_not_written_over(folder, capsys):
+    command, sheet = ["suggest", "table.csv", "-n", "2", "-o", "next.csv"], folder / "next.csv"
+    assert [run(command), run(command)] == [0, 0]
+    sheet.write_text(filled := sheet.read_text().replace(",,,", ",3,,", 1))
+    assert run(command) == 2
+    assert "holds results" in capsys.readouterr().err
+    assert sheet.read_text() == filled
+
+
 def test_limits_are_read_from_files(folder, capsys):
     (folder / "no.csv").write_text("row,column\nnew,read\n")
     (folder / "prices.csv").write_text("task,cost\ncount,9\nread,2\nwrite,3\n")

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 STRATEGIES = ("adaptive", "uniform", "two-phase")
+_CLEAR_GAIN = 0.95
 _EXACT = 1e-6  # Errors under this share of the values' size are rounding, and count as equal.
 
 
@@ -79,15 +80,19 @@ class Replay:
         figures = self.summary()
         finals = ", ".join(f"{name} {errors[-1]:.3g}" for name, errors in figures["errors"].items())
         needed = figures["cells_to_match_uniform"]
-        if needed["adaptive"] is None or (
-            needed["adaptive"] >= needed["uniform"] and figures["adaptive_over_uniform"] > 0.95
-        ):
-            outcome = "The planner brings no clear gain on this table."
-        else:
+        ours, theirs, ratio = (
+            needed["adaptive"],
+            needed["uniform"],
+            figures["adaptive_over_uniform"],
+        )
+        outcome = "The planner brings no clear gain on this table."
+        if ours is not None and ours < theirs:
             outcome = (
-                f"The planner reached uniform sampling's final error with {needed['adaptive']:,} "
-                f"cells instead of {needed['uniform']:,}."
+                f"The planner reached uniform sampling's final error with {ours:,} cells instead "
+                f"of {theirs:,}."
             )
+        elif ratio < _CLEAR_GAIN:
+            outcome = f"The planner's final error is {1 - ratio:.0%} below uniform sampling's."
         return f"RMSE after {self.cells[-1]:,} of {self.known:,} known cells: {finals}.\n{outcome}"
 
 

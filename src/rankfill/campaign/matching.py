@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import polars as pl
 
 from rankfill.campaign.intake import take
-from rankfill.campaign.ledger import State
 from rankfill.campaign.receipt import Receipt
 from rankfill.campaign.setup import STUDY_ID, Setup
 from rankfill.campaign.sheet import SUGGESTED_ID, Line
@@ -33,7 +32,7 @@ def take_sheet(study: Study, lines: Sequence[Line], repeat: str) -> Receipt:
             row, column, number = _match(study, line, row, column)
         except _UnmatchedError as error:
             # A line with no result, such as a remark under the table, needs no cell.
-            if line.faults or line.state is not State.PENDING:
+            if line.is_filled_in:
                 faults[place].append(str(error))
             continue
         if not line.faults:

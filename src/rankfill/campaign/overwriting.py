@@ -1,4 +1,4 @@
-"""What a campaign's output must never be written over."""
+"""What a sheet, or any output of a campaign, must never be written over."""
 
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from rankfill.files.options import ReadOptions
 def check_output(study_path: Path, output: PathLike | None, sheets_only: bool) -> None:
     """Refuse a study, a sheet with results that this one lacks, or with `sheets_only` a table."""
     check_outputs([output], [study_path])
-    if output is None or not (path := Path(output)).is_file() or not path.stat().st_size:
+    if (path := _existing(output)) is None:
         return
     if store.is_database(path):
         raise InputError(f"{path} is a study or another database; choose another name")
@@ -37,6 +37,18 @@ def check_output(study_path: Path, output: PathLike | None, sheets_only: bool) -
         )
 
 
+def check_unfilled(output: PathLike | None) -> None:
+    """Refuse a sheet that has been filled in, where no study can say that its results are safe."""
+    if (path := _existing(output)) and any(x.is_filled_in for x in _sheet_at(path) or ()):
+        raise InputError(f"{path} is a sheet that holds results; choose another name, or remove it")
+
+
+def _existing(output: PathLike | None) -> Path | None:
+    if output is None or not (path := Path(output)).is_file() or not path.stat().st_size:
+        return None
+    return path
+
+
 def _sheet_at(path: Path) -> list[Line] | None:
     """A file's lines if it is a sheet. A long table, which has no ids, is none."""
     try:
@@ -45,8 +57,7 @@ def _sheet_at(path: Path) -> list[Line] | None:
         if {".csv", ".tsv", ".xlsx"}.isdisjoint(suffix.lower() for suffix in path.suffixes):
             return None
         raise InputError(
-            f"{path} may be a sheet with results that are not in the study; choose another name, "
-            f"or remove it ({error})"
+            f"{path} may be a sheet that holds results; choose another name, or remove it ({error})"
         ) from None
     if lines is None:
         return None

@@ -49,6 +49,11 @@ class Line:
     repeat: str | None = None
     faults: list[str] = field(default_factory=list)
 
+    @property
+    def is_filled_in(self) -> bool:
+        """Whether it has a value or a status, readable or not."""
+        return bool(self.faults) or self.state is not State.PENDING
+
 
 def write_suggestions(
     path: PathLike | None, table: Observations, rows: Integers, columns: Integers

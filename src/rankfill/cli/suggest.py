@@ -40,12 +40,14 @@ def suggest(
     audited error, use `rankfill campaign`.
     """
     from rankfill.api.suggest import next_batch
+    from rankfill.campaign.overwriting import check_unfilled
     from rankfill.campaign.sheet import write_suggestions
     from rankfill.core.symmetry import paired
     from rankfill.files.atomic import check_outputs
     from rankfill.files.cells import read_cells
 
     check_outputs([output], [table, pending, *permits.files, *prices.files])
+    check_unfilled(output)
     observations = reading.read(table)
     observations = paired(observations) if knowledge.symmetric else observations
     money = prices.options(observations, reading.options())
