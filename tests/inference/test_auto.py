@@ -187,3 +187,34 @@ def test_a_table_too_small_to_test_says_so():
     fit = rf.complete([[1.0, 2.0, 4.0], [2.0, np.nan, 3.0]])
     assert "error bars are rough" in str(fit)
     assert 1 < fit.predict(1, 1) < 4
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_codes_for_missing_are_left_out_of_the_fit(noise, generator):
+    truth = low_rank(generator, (80, 30))
+    table = hidden(generator, noisy(generator, truth, noise))
+    table[[3, 20, 41], [5, 5, 9]] = -9999
+    fit = rf.complete(table)
+    assert fit.details["values_left_out"] == 3 and fit.filled()[3, 5] == -9999
+    assert gap_error(fit.filled(), table, truth) < noise + 1e-6
+    assert gap_error(fit.extend(table[50:]), table[50:], truth[50:]) < noise + 1e-6
+
+
+def test_intervals_hold_in_a_table_of_three_columns(generator):
+    truth = generator.normal(size=(800, 3))
+    table = hidden(generator, truth, 0.7)
+    assert 0.86 < coverage(rf.complete(table, warn=False), table, truth, fallback=True) < 0.94
+
+
+def test_cells_between_groups_are_not_counted_as_gaps(generator):
+    table = np.full((120, 60), np.nan)
+    table[:60, :30], table[60:, 30:] = (
+        hidden(generator, noisy(generator, low_rank(generator, rank=2))) for _ in range(2)
+    )
+    fit = rf.complete(table, warn=False)
+    assert fit.details["random_gaps"] and fit.expected_error < 0.15
+
+
+def test_no_error_at_all_on_the_folds_is_no_trouble(generator):
+    fit = rf.complete(hidden(generator, np.eye(20), 0.8))
+    np.testing.assert_allclose(fit.filled(), np.eye(20), atol=1e-3)

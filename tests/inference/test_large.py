@@ -4,6 +4,7 @@ import pytest
 from rankfill.core.settings import Settings
 from rankfill.experiments.planted import ill_conditioned, planted, uniform_pattern
 from rankfill.inference import large
+from tests.tables import curves, entries_of, rms
 
 SHAPE = (600, 500)
 EXACT = {
@@ -34,3 +35,16 @@ def test_noise_is_measured_and_plain_noise_ends_the_search(noise, searched, gene
     assert fit.uncertainty.expected_error == pytest.approx(1.08 * noise, rel=0.1)
     assert truth.error(fit.left, fit.right) < 0.5 * noise / np.sqrt(5)
     assert any(not stage.startswith(("trying", "fitting")) for stage in stages) == searched
+
+
+@pytest.mark.parametrize("most", [0, 10**7])
+def test_long_gaps_get_honest_error_bars_or_a_note(most, generator, monkeypatch):
+    monkeypatch.setattr(large, "_MOST_SAMPLED", most)
+    truth = curves(generator, (600, 20))
+    cut = (np.arange(20) >= 12) & (generator.random((600, 1)) < 1 / 3)
+    fit = large.solve(entries_of(np.where(cut, np.nan, truth)), Settings())
+    assert not fit.details["random_gaps"]
+    assert ("too narrow" in fit.notes[0]) == (not most)
+    if most:
+        error = rms((fit.left @ fit.right.T - truth)[cut])
+        assert fit.uncertainty.expected_error == pytest.approx(error, rel=0.4)

@@ -74,3 +74,10 @@ def test_the_mean_of_factors_is_the_mean_of_their_products(generator):
         tables.append(left @ right.T)
     left, right = mean.factors()
     np.testing.assert_allclose(left @ right.T, np.mean(tables, axis=0), atol=1e-9)
+
+
+def test_it_widens_under_a_falling_spectrum(generator):
+    left, right = generator.standard_normal((2, 150, 20))
+    truth = left / np.arange(1, 21) @ right.T
+    table = hidden(generator, noisy(generator, truth, 0.02))
+    assert gap_error(rf.complete(table, method="bayes").filled(), table, truth) < 0.02

@@ -29,14 +29,13 @@ def diagnose(
     """Whether these entries can determine the matrix, what is lacking, and what looks wrong.
 
     `data` and the options are as for `complete`; a `Completion` brings its own options and fit.
-    By default the rank is estimated. `suspects=False` skips the search for measured cells that
+    By default the rank is the fit's. `suspects=False` skips the search for measured cells that
     look wrong, which costs a fit and is never made on a cluster.
     """
     with using(None if threads is None else whole("threads", threads, 1)):
         if isinstance(data, Completion):
             problem, fit = data.problem, data.fit
-            # The rank of a fit with priors counts weak components, which need no fixing.
-            if rank is None and (METHODS[data.method].fixed_rank or fit.details.get("exact")):
+            if rank is None and METHODS[data.method].fixed_rank:
                 rank = max(data.rank, 1)
         else:
             options = {"transform": transform, "bounds": bounds, "symmetric": symmetric}

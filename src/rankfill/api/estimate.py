@@ -8,7 +8,6 @@ import numpy as np
 
 from rankfill.api.methods import METHODS
 from rankfill.api.problem import Problem
-from rankfill.core.connectivity import only_rows
 from rankfill.core.errors import InputError
 from rankfill.core.fit import Fit
 from rankfill.core.settings import Settings
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
     from rankfill.inference.intervals import ErrorBars
 
 # The distribution of a large table's rows is learned from a sample of about this size.
-_LEARNED_ENTRIES, _LEARNED_ROWS = 2_000_000, 500
+_LEARNED_ENTRIES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -143,11 +142,7 @@ class Estimate:
 
     def _learn_rows(self, fit: Fit, entries: LocalEntries) -> "RowModel":
         from rankfill.inference.extend import learn_rows
+        from rankfill.validation.folds import some_rows
 
         with using(self.problem.threads):
-            if (share := _LEARNED_ENTRIES / entries.count) < 1 or not self.problem.is_local:
-                order = np.random.default_rng(0).permutation(entries.row_counts.nonzero()[0])
-                chosen = np.zeros(entries.shape[0], bool)
-                chosen[order[: max(int(share * len(order)), _LEARNED_ROWS)]] = True
-                entries = only_rows(entries, chosen)
-            return learn_rows(fit, entries)
+            return learn_rows(fit, some_rows(entries, _LEARNED_ENTRIES))

@@ -5,10 +5,10 @@ from rankfill.core.fit import Fit
 from rankfill.core.settings import Settings
 from rankfill.inference import large
 from rankfill.inference.exact import exact_completion
-from rankfill.inference.verdict import with_verdict
+from rankfill.inference.verdict import with_wild_note
 from rankfill.kernels.entries import Entries
 from rankfill.kernels.local import LocalEntries
-from rankfill.solvers import regularised
+from rankfill.validation.wild import wild_entries
 
 OPTIONS = frozenset({"rank", "start", "weights"})
 
@@ -18,18 +18,34 @@ _LINE_COST = 40  # The sampler spends as long on a row or column as on so many e
 
 def solve(entries: Entries, settings: Settings) -> Fit:
     """Complete the table with no settings needed."""
-    if not isinstance(entries, LocalEntries) or entries.count > MOST_BLENDED:
-        fit = large.solve(entries, settings)
-        return fit if fit.details.get("exact") else with_verdict(fit)
-    if (exact := exact_completion(entries, with_share_of_time(settings, 0.5))) is not None:
+    if not isinstance(entries, LocalEntries):
+        return large.solve(entries, settings)
+    if (wild := wild_entries(entries, settings.symmetric)) is None:
+        return _fit(entries, settings)
+    # In an exactly low-rank table, such values are no slips.
+    return _exact_fit(entries, settings) or with_wild_note(
+        _fit(entries.subset(~wild), settings), int(wild.sum())
+    )
+
+
+def is_too_large_to_blend(entries: Entries) -> bool:
+    """Whether noisy entries get one model alone."""
+    return entries.count + _LINE_COST * sum(entries.shape) > MOST_BLENDED
+
+
+def _fit(entries: LocalEntries, settings: Settings) -> Fit:
+    if entries.count > MOST_BLENDED:
+        return large.solve(entries, settings)
+    if (exact := _exact_fit(entries, settings)) is not None:
         return exact
     if is_too_large_to_blend(entries):
-        return with_verdict(regularised.solve(entries, settings))
+        return large.noisy_fit(entries, settings)
     from rankfill.inference.blend.method import blend
 
     return blend(entries, settings)
 
 
-def is_too_large_to_blend(entries: Entries) -> bool:
-    """Whether noisy entries get the regularised model alone."""
-    return entries.count + _LINE_COST * sum(entries.shape) > MOST_BLENDED
+def _exact_fit(entries: LocalEntries, settings: Settings) -> Fit | None:
+    if entries.count > MOST_BLENDED:
+        return None
+    return exact_completion(entries, with_share_of_time(settings, 0.5))

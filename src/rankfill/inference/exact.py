@@ -8,6 +8,7 @@ from rankfill.core.conjugate import conjugate_gradients
 from rankfill.core.fit import Fit, StopReason
 from rankfill.core.scaling import in_own_unit
 from rankfill.core.settings import Settings
+from rankfill.core.svd import orthonormal
 from rankfill.core.uncertainty import NORMAL_SCORES
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
@@ -15,25 +16,74 @@ from rankfill.solvers.least_squares import exact_fit
 from rankfill.validation.calibration import LEAST_NOISE, uniform_uncertainty
 from rankfill.validation.effects import fit_effects
 
-# The most that an exact fit leaves of what means leave.
-_LEFT = 1e-3
+# The most that an exact fit leaves of what means leave: in all, and in any one line.
+_LEFT, _LEFT_IN_A_LINE = 1e-3, 3e-2
 _ROUNDING = 1e-14
+# A line that magnifies the errors of its entries this much is not fixed by them.
+_MOST_GAIN = 1e4
 
 
 def exact_completion(entries: Entries, settings: Settings) -> Fit | None:
-    """The exact fit with its error bars, or None if the entries have noise."""
+    """The exact fit with its error bars, or None if the entries have noise or leave it open."""
     fit = exact_fit(entries, settings)
-    baseline = _misfit(entries, *fit_effects(entries, sweeps=1))
-    varies = baseline > _ROUNDING * entries.typical_size
-    if fit and varies and _misfit(entries, fit.left, fit.right) > _LEFT * baseline:
-        fit = None  # The residual is small only beside a large mean.
     # Effects have rank 2, but need half the entries that a general matrix of that rank does.
-    additive = _additive_fit(entries) if fit is None or fit.rank == 2 else None
-    if (fit := additive or fit) is None:
-        return None
+    if (fit is None or fit.rank <= 2) and (additive := _additive_fit(entries)) is not None:
+        additive = replace(additive, rank=(fit or additive).rank)
+        return _with_error_bars(entries, additive, exposure_power=0.0)
+    return fit and confirmed(entries, fit)
+
+
+def confirmed(entries: Entries, fit: Fit) -> Fit | None:
+    """A fit that reproduces held-out cells, with error bars, if it is exact in every line."""
+    unit, size = in_own_unit(entries)
+    left, right = fit.left / size, fit.right
+    for side in (unit, left, right), (unit.T, right, left):
+        if not (_rows_are_explained(*side) and _rows_are_fixed(side[0], side[2])):
+            return None
+    return _with_error_bars(entries, fit, exposure_power=0.5)
+
+
+def _rows_are_explained(entries: Entries, left: Floats, right: Floats) -> bool:
+    """A residual may be small only beside a large mean, or beside the lines in a larger unit."""
+    row_ones, ones = (np.ones((side, 1)) for side in entries.shape)
+    masses = entries.model_times(row_ones, ones, ones).clip(min=1e-300)
+    means = entries.times(ones) / masses
+    sizes, spreads = (masses * means**2)[:, 0], entries.row_losses(means, ones)
+    losses = entries.row_losses(left, right)
+    varied = spreads > LEAST_NOISE**2 * sizes + _ROUNDING**2 * spreads.mean()
+    return bool(
+        not _ROUNDING**2 * sizes.sum() < spreads.sum() < losses.sum() / _LEFT**2
+        and (losses <= _LEFT_IN_A_LINE**2 * spreads)[varied].all()
+    )
+
+
+def _rows_are_fixed(entries: Entries, right: Floats) -> bool:
+    """Whether each row with more entries than the rank sees every component in them.
+
+    A stray value, or a column unlike all others, is fitted by a component of its own. The residual
+    vanishes and the other cells are reproduced, but that component is free wherever it is unseen.
+    """
+    (height, width), basis = entries.shape, right
+    for _ in range(2):  # So that the columns' units do not count.
+        lengths = np.linalg.norm(basis, axis=1, keepdims=True)
+        basis = orthonormal(basis / (lengths + _ROUNDING * lengths.mean() + 1e-300))
+    # Where the normal equations are singular, a push this large swamps the values.
+    push = np.random.default_rng(0).standard_normal((height, basis.shape[1])) / _ROUNDING
+    moves = entries.solve_rows(
+        basis,
+        (10 * _MOST_GAIN) ** -2,
+        shift=push,
+        row_weights=width / entries.row_counts.clip(min=1),
+    )
+    gains = np.sqrt(np.abs(moves).max(axis=1) * _ROUNDING)
+    return bool((gains < _MOST_GAIN)[entries.row_counts > basis.shape[1]].all())
+
+
+def _with_error_bars(entries: Entries, fit: Fit, exposure_power: float) -> Fit:
     error = max(2 * _misfit(entries, fit.left, fit.right), LEAST_NOISE * entries.typical_size)
+    baseline = _misfit(entries, *fit_effects(entries, (1e-9, 1e-9), sweeps=1))
     uncertainty = uniform_uncertainty(entries.shape, error, NORMAL_SCORES, baseline)
-    uncertainty = replace(uncertainty, exposure_power=0.0 if additive else 0.5)
+    uncertainty = replace(uncertainty, exposure_power=exposure_power)
     return replace(fit, details={**fit.details, "exact": True}, uncertainty=uncertainty)
 
 

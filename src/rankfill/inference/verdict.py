@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rankfill.core.fit import Fit
+from rankfill.core.wording import counted
 from rankfill.inference.intervals import uncertainty_of
 from rankfill.kernels.arrays import Floats
 from rankfill.validation.gaps import Gaps
@@ -13,22 +14,24 @@ _FEW_HELD = 20
 _LEAST_GAIN = 0.02  # Of the squared error of row and column means.
 
 
-def with_verdict(fit: Fit, gaps: Gaps | None = None, errors: Floats | None = None) -> Fit:
+def with_verdict(fit: Fit, gaps: Gaps, errors: Floats | None = None, untried: bool = False) -> Fit:
     """The fit with notes on gaps that are not random, and on a table with no structure.
 
     `errors` (cells, 2) are the held-out errors of the fit and of row and column means; by default
-    those in the fit's uncertainty.
+    those in the fit's uncertainty. `untried` says that no held-out cell stood for the long gaps.
     """
     held = uncertainty_of(fit)
-    details, notes = dict(fit.details), list(fit.notes)
-    if gaps is not None:
-        details["random_gaps"] = gaps.random
-        if not gaps.random:
-            notes.append(
-                f"The gaps are not random: about {gaps.share:.0%} of the missing cells lie in "
-                "blocks, runs or thin rows and columns. The error bars allow for that, but not "
-                "for cells that are missing because of their values."
-            )
+    details, notes = {**fit.details, "random_gaps": gaps.random}, list(fit.notes)
+    if not gaps.random:
+        allowance = (
+            "come from scattered cells, and may be far too narrow there"
+            if untried
+            else "allow for that, but not for cells that are missing because of their values"
+        )
+        notes.append(
+            f"The gaps are not random: about {gaps.share:.0%} of the missing cells lie in blocks, "
+            f"runs or thin rows and columns. The error bars {allowance}."
+        )
     if held.held_out_count < _FEW_HELD:
         notes.append("Too few cells could be held out to test the fit: the error bars are rough.")
     else:
@@ -42,6 +45,16 @@ def with_verdict(fit: Fit, gaps: Gaps | None = None, errors: Floats | None = Non
                 "no better than row and column means."
             )
     return replace(fit, details=details, notes=tuple(notes))
+
+
+def with_wild_note(fit: Fit, count: int) -> Fit:
+    """The fit with a note on the values that it left out."""
+    note = (
+        f"The fit and its error bars leave out {counted(count, 'value')} far apart from all the "
+        "others, as a slip or a code for missing would be. rankfill check names such cells."
+    )
+    details = {**fit.details, "values_left_out": count}
+    return replace(fit, details=details, notes=(*fit.notes, note))
 
 
 def _is_better(own: Floats, other: Floats) -> bool:

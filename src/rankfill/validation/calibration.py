@@ -52,51 +52,50 @@ def calibrate(
     weights = held.weights(systematic_share)
 
     levels, by_level = _level_features(held.predicted)
-    by_row, by_column = _line_features(held, entries, line_hints)
-    # The columns: the row's and the column's own errors (filled in below), exposure, and the rest.
+    by_row, by_column, of_held = _line_features(held, entries, line_hints)
     features = np.column_stack(
         [
-            np.zeros((len(errors), 2)),
             np.zeros(len(errors)) if held.exposures is None else np.log(held.exposures),
-            *(by_row[:, held.rows] + by_column[:, held.columns]),
+            *of_held,
             *(np.interp(held.predicted, levels, curve) for curve in by_level),
             *(() if held.hints is None else held.hints.T),
         ]
     )
     # In theory an error grows as the root of its exposure.
-    theory = 0.5 * (np.arange(features.shape[1]) == 2) * (held.exposures is not None)
+    theory = 0.5 * (np.arange(features.shape[1]) == 0) * (held.exposures is not None)
     intercept, slopes = regress_spread(sizes, features, weights, theory)
     ratios = sizes * np.exp(-intercept - features @ slopes)
     # The errors along one copied gap rise and fall together, and would give each other away.
     use = np.ones(len(errors), bool) if held.copied is None else ~held.copied
-    own_row, features[:, 0] = line_spreads(ratios, held.rows, use, entries.shape[0])
-    ratios *= np.exp(-features[:, 0])
-    own_column, features[:, 1] = line_spreads(ratios, held.columns, use, entries.shape[1])
-    intercept, slopes = regress_spread(sizes, features, weights, theory)
-    slopes[2] = np.clip(slopes[2], 0.6 * theory[2], 2 * theory[2])
-    spreads = intercept + features @ slopes
+    own_row, in_row = line_spreads(ratios, held.rows, use, entries.shape[0])
+    ratios *= np.exp(-in_row)
+    own_column, in_column = line_spreads(ratios, held.columns, use, entries.shape[1])
+    own = in_row + in_column
+    intercept, slopes = regress_spread(sizes * np.exp(-own), features, weights, theory)
+    slopes[0] = np.clip(slopes[0], 0.6 * theory[0], 2 * theory[0])
+    spreads = intercept + features @ slopes + own
     curve = bend(sizes, spreads, weights)
     scales = np.exp(np.interp(spreads, *curve))
 
-    first_level = 3 + len(by_row)
+    first_level = 1 + len(by_row)
     first_hint = first_level + len(by_level)
     cell_spreads = None
     for at, table in enumerate(cell_hints, start=first_hint):
         term = (slopes[at] * table.clip(*_span(features[:, at]))).astype(np.float32)
         cell_spreads = term if cell_spreads is None else cell_spreads + term
     # The scales were fitted to these very errors, and will suit others less well.
-    optimism = 1 + 3 * np.count_nonzero(slopes) / (len(errors) + 100)
+    optimism = 1 + 3 * (np.count_nonzero(slopes) + 2) / (len(errors) + 100)
     kept = held.thinned(_KEPT_CELLS, generator)
     uncertainty = Uncertainty(
-        expected_error=_rms(errors, weights),
+        expected_error=_rms(sizes, weights),
         baseline_error=_rms(held.actual - held.baseline, weights),
         quantiles=optimism * error_quantiles(np.copysign(sizes, errors) / scales, weights),
-        row_spreads=intercept + slopes[0] * own_row + slopes[3:first_level] @ by_row,
-        column_spreads=slopes[1] * own_column + slopes[3:first_level] @ by_column,
+        row_spreads=intercept + own_row + slopes[1:first_level] @ by_row,
+        column_spreads=own_column + slopes[1:first_level] @ by_column,
         levels=levels,
         level_spreads=slopes[first_level:first_hint] @ by_level,
         noise=noise / unit if noise else _rms(sizes, weights),
-        exposure_power=float(slopes[2]),
+        exposure_power=float(slopes[0]),
         curve=curve,
         cell_spreads=cell_spreads,
         held_out_count=len(errors),
@@ -186,18 +185,25 @@ def _least_size(errors: Floats, actual: Floats) -> float:
 
 def _line_features(
     held: HeldOut, entries: Entries, line_hints: Sequence[tuple[Floats, Floats]]
-) -> tuple[Floats, Floats]:
-    """The rows' and the columns' parts of the log counts and the hints, within the range tried."""
-    row_logs, column_logs = np.log1p(entries.row_counts), np.log1p(entries.column_counts)
+) -> tuple[Floats, Floats, Floats]:
+    """The log counts and the hints: the rows' parts, the columns' parts, and the held cells'.
+
+    The parts keep near the range that was tried.
+    """
+    counts = entries.row_counts, entries.column_counts
     if held.copied is not None and held.copied.any():  # They are not the counts that fits saw.
-        row_logs, column_logs = 0 * row_logs, 0 * column_logs
-    rows, columns = zip(
-        (row_logs, 0 * column_logs), (0 * row_logs, column_logs), *line_hints, strict=True
-    )
-    return (
-        np.stack([hint.clip(*_span(hint[held.rows])) for hint in rows]),
-        np.stack([hint.clip(*_span(hint[held.columns])) for hint in columns]),
-    )
+        counts = 0 * counts[0], 0 * counts[1]
+    sides = []
+    for axis, lines in enumerate((held.rows, held.columns)):
+        parts = np.zeros((2, len(counts[axis])))
+        parts[axis] = np.log1p(counts[axis])
+        parts = np.vstack([parts, *(hint[axis] for hint in line_hints)])
+        tried = parts[:, lines]
+        tried[axis] = np.log(counts[axis][lines].clip(min=1))  # A held cell is not its own company.
+        clipped = [part.clip(*_span(seen)) for part, seen in zip(parts, tried, strict=True)]
+        sides.append((np.array(clipped), tried))
+    (by_row, in_rows), (by_column, in_columns) = sides
+    return by_row, by_column, in_rows + in_columns
 
 
 def _level_features(predicted: Floats) -> tuple[Floats, Floats]:

@@ -38,5 +38,5 @@ def shrunken_effects(entries: Entries) -> tuple[Floats, Floats]:
     for effects, counts in sides:
         squares = counts @ (effects - np.average(effects, weights=counts)) ** 2
         variance = (squares - noise * (np.count_nonzero(counts) - 1)) / entries.count
-        ridges.append(noise / max(float(variance), 0.01 * noise) + 1e-3)
+        ridges.append(noise / max(float(variance), 0.01 * noise) + 1e-9)
     return fit_effects(entries, (ridges[0], ridges[1]), sweeps=4)

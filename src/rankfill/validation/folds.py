@@ -5,12 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rankfill.core.connectivity import only_rows
 from rankfill.kernels.arrays import Integers, Mask
+from rankfill.kernels.entries import Entries
 from rankfill.kernels.local import LocalEntries
-from rankfill.validation.gaps import Gaps
+from rankfill.validation.gaps import Gaps, missing_count
 
 # In a sparser table nearly every cell is a gap, so a copied pattern would hide a whole row.
 _LEAST_DENSITY = 0.08
+_LEAST_ROWS = 500
 _SHIFTS = 12
 _MOST_COPIES = 50
 
@@ -64,6 +67,22 @@ def make_folds(
     return folds
 
 
+def can_copy(entries: Entries, gaps: Gaps) -> bool:
+    """Whether there are systematic gaps, and entries enough to hide under copies of them."""
+    cells = entries.count + missing_count(entries)
+    return not gaps.random and entries.count >= _LEAST_DENSITY * cells
+
+
+def some_rows(entries: Entries, count: int) -> LocalEntries:
+    """Random whole rows that hold about `count` entries, in a table of the same shape."""
+    if isinstance(entries, LocalEntries) and entries.count <= count:
+        return entries
+    order = np.random.default_rng(0).permutation(np.flatnonzero(entries.row_counts))
+    chosen = np.zeros(entries.shape[0], bool)
+    chosen[order[: max(len(order) * count // entries.count, _LEAST_ROWS)]] = True
+    return only_rows(entries, chosen)
+
+
 def _spare_one(hidden: Mask, lines: Integers, generator: np.random.Generator) -> None:
     """Give one entry back to each row (or column) that would be left empty."""
     held = np.flatnonzero(hidden)
@@ -78,7 +97,7 @@ def _copied_gaps(
     """For each fold, the entries under a copied gap, and all entries of the lines that got one."""
     counts = entries.row_counts, entries.column_counts
     height, width = (np.count_nonzero(side) for side in counts)
-    if gaps.random or entries.count < _LEAST_DENSITY * height * width:
+    if not can_copy(entries, gaps):
         return []
     # Gaps are copied between rows if they take more of their rows than of their columns. In a
     # close case, the side with more lines gives more copies.

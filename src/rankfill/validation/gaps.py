@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rankfill.core.connectivity import groups
 from rankfill.core.svd import operator_svd
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.entries import Entries
@@ -81,7 +82,16 @@ def missing_count(entries: Entries) -> int:
 
 
 def missing_cells(entries: Entries, generator: np.random.Generator) -> tuple[Integers, Integers]:
-    """A uniform sample of the missing cells outside empty rows and columns; all, if few."""
+    """A uniform sample of the missing cells that get an estimate; all, if few."""
+    rows, columns = _unmeasured(entries, generator)
+    if not isinstance(entries, LocalEntries):
+        return rows, columns
+    joined = groups(entries)
+    within = joined.rows[rows] == joined.columns[columns]
+    return rows[within], columns[within]
+
+
+def _unmeasured(entries: Entries, generator: np.random.Generator) -> tuple[Integers, Integers]:
     live_rows, live_columns = map(np.flatnonzero, (entries.row_counts, entries.column_counts))
     cells = len(live_rows) * len(live_columns)
     if isinstance(entries, LocalEntries) and cells <= max(2 * entries.count, _SAMPLE):

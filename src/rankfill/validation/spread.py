@@ -8,6 +8,7 @@ from rankfill.kernels.arrays import Floats, Integers, Mask
 
 _BIN = 20  # Cells from which the size of an error can be told.
 _BEND_PRIOR = 2.0
+_LINE_PRIORS = 2.0, 4.0, 10.0, 30.0, 100.0  # Cells of the usual size that a line may be lent.
 
 
 def regress_spread(
@@ -79,12 +80,23 @@ def _top(count: int) -> float:
 
 
 def line_spreads(ratios: Floats, lines: Integers, use: Mask, size: int) -> tuple[Floats, Floats]:
-    """Each row's (or column's) shrunken log mean ratio, and each cell's with itself left out."""
+    """Each row's (or column's) shrunken log mean ratio, and each cell's with itself left out.
+
+    The latter are no feature for a regression: in a long line they fall as the cell's own rises.
+    """
     ratios = np.minimum(ratios, 8.0) * use
     sums, counts = np.bincount(lines, ratios, size), np.bincount(lines, use, size)
-    prior = 4.0
-    others = (sums[lines] - ratios + prior) / (counts[lines] - use + prior)
-    return np.log((sums + prior) / (counts + prior)), np.log(others)
+    other_sums, others = sums[lines] - ratios, counts[lines] - use
+
+    def left_out(prior: float) -> Floats:
+        return np.log((other_sums + prior) / (others + prior))
+
+    def deviance(prior: float) -> float:
+        logs = left_out(prior)
+        return float(use @ (logs + ratios * np.exp(-logs)))
+
+    prior = min(_LINE_PRIORS, key=deviance)
+    return np.log((sums + prior) / (counts + prior)), left_out(prior)
 
 
 def error_quantiles(errors: Floats, weights: Floats) -> Floats:

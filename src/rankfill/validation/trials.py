@@ -13,7 +13,7 @@ from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.products import predict
 from rankfill.kernels.threads import run_tasks
 from rankfill.validation.calibration import LEAST_NOISE, calibrate, uniform_uncertainty
-from rankfill.validation.effects import fit_effects
+from rankfill.validation.effects import shrunken_effects
 from rankfill.validation.exposure import Exposure
 from rankfill.validation.folds import Fold, make_folds
 from rankfill.validation.gaps import Gaps, find_gaps
@@ -40,7 +40,7 @@ def gather(entries: LocalEntries, folds: Sequence[Fold], predicted: Floats) -> H
         entries.columns[held],
         entries.values[held].astype(np.float64),
         predicted,
-        predict_held(entries, folds, [fit_effects(fold.training) for fold in folds]),
+        predict_held(entries, folds, [shrunken_effects(fold.training) for fold in folds]),
         np.concatenate([fold.copied for fold in folds]),
         trust=None if entries.weights is None else entries.weights[held],
     )

@@ -12,6 +12,7 @@ from rankfill.validation.views import Scale, View, line_moments, lines_of
 _UNEQUAL = 0.7  # their standard deviation,
 _VERY_UNEQUAL = 1.2
 _FAR = 2.5  # and one line's distance from the median.
+_DROWNED = 50.0
 _SKEWED, _VERY_SKEWED = 1.0, 3.0
 
 
@@ -67,7 +68,9 @@ def find_units(entries: LocalEntries) -> Units:
         _explained(sizes, lines) > 0.55
         or _explained(np.sort(sizes).searchsorted(sizes), lines) > 0.7
     )
-    return Units(axis, spreads, bool(unequal), bool(mixed))
+    # Levels that dwarf the spreads, as of a latitude beside a year, would drown them.
+    drowned = entries.values.std() > _DROWNED * np.exp(high)
+    return Units(axis, spreads, bool(unequal or drowned), bool(mixed or drowned))
 
 
 def _explained(values: Floats | Integers, lines: Integers) -> float:

@@ -15,6 +15,7 @@ _FREEDOM = 8.0
 # The starting covariance counts as this many rows for each column.
 _PRIOR_ROWS = 0.2
 _LOCAL_ROWS = 100
+_MOST_GROUPS = 25
 
 
 def by_covariance(table: Floats, known: Mask, start: Floats) -> tuple[Floats, Floats]:
@@ -33,7 +34,8 @@ def by_local_covariance(table: Floats, known: Mask, start: Floats) -> Floats:
     if table.shape[1] > table.shape[0]:
         return by_local_covariance(table.T, known.T, start.T).T
     means = np.empty_like(start)
-    for rows in neighbourhoods(np.where(known, table, start), max(_LOCAL_ROWS, 3 * table.shape[1])):
+    most = max(_LOCAL_ROWS, 3 * table.shape[1], len(table) // _MOST_GROUPS)
+    for rows in neighbourhoods(np.where(known, table, start), most):
         means[rows] = _one_distribution(table[rows], known[rows], start[rows])[0]
     return means
 

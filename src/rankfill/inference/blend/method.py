@@ -21,7 +21,7 @@ from rankfill.validation.trials import untried_uncertainty
 from rankfill.validation.units import find_units
 
 _MOST_FOLDS = 6
-_ENOUGH_HELD = 20_000
+_ENOUGH_HELD = 14_000
 _FOLD_SHARES = 0.1, 0.15
 
 
@@ -90,7 +90,7 @@ def _fold_plan(entries: int, size: int, views: int) -> tuple[int, float]:
     least = 3 if size < 40_000 else 1
     count = int(np.clip(round(min(max(affordable, least), wanted)), 1, _MOST_FOLDS))
     share = np.clip(0.6 / count, *_FOLD_SHARES) if wanted > count else _FOLD_SHARES[0]
-    return count, float(min(share, 3 * _ENOUGH_HELD / entries))
+    return count, float(min(share, 4 * _ENOUGH_HELD / entries))
 
 
 def _in_words(contest: Contest, weights: Weights) -> str:

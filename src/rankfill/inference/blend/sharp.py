@@ -45,7 +45,9 @@ def sharp_fit(
             0 < rank < len(values) - 2 and values[rank - 1] > _CLEAR_GAP * values[rank]
         ):
             return None
-        if entries.count < _LEAST_SPARE + 1.2 * used_freedom(entries, rank):
+        # Without priors, the more noise there is, the more entries it takes to do well.
+        needed = 1.2 if settings.rank else 1.2 + 8 * chain.noise
+        if entries.count < _LEAST_SPARE + needed * used_freedom(entries, rank):
             return None
         start = Fit(left, right, rank, StopReason.CONVERGED)
         settings = replace(

@@ -17,6 +17,7 @@ from rankfill.inference.blend.neighbourhoods import neighbourhoods
 from rankfill.kernels.arrays import Floats, Mask
 
 _SIMILAR_ROWS = 320
+_TALL = 1500
 _SERIES_ROWS = 64
 _SHORT_SERIES = 400
 _NUGGET = 3e-3
@@ -31,7 +32,10 @@ def by_similarity(table: Floats, known: Mask, start: Floats) -> Floats:
         return by_similarity(table.T, known.T, start.T).T
     filled = np.where(known, table, start)
     points, result = _points(filled), np.empty_like(filled)
-    for rows in neighbourhoods(points, _SIMILAR_ROWS):
+    most = _SIMILAR_ROWS
+    if len(table) > _TALL:  # A group's cost is cubic in its rows, and few columns need few.
+        most = min(10 * max(table.shape[1], 8), most)
+    for rows in neighbourhoods(points, most):
         result[rows] = _similar_block(filled[rows], known[rows], points[rows])
     return result
 

@@ -19,7 +19,6 @@ from rankfill.inference.diagnosis.rigidity import degrees_of_freedom
 from rankfill.inference.diagnosis.suspects import NO_SUSPECTS, judge, nominate
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.local import LocalEntries
-from rankfill.solvers.rank import estimate_rank
 
 
 def examine(
@@ -30,16 +29,15 @@ def examine(
     fit: Fit | None,
     seek_suspects: bool,
 ) -> Diagnosis:
-    """Diagnose the `entries` of a table at `settings.rank`. A `fit` of them saves making one."""
-    rank = settings.rank or max(estimate_rank(entries, settings.seed), 1)
+    """Diagnose the `entries` of a table at `settings.rank`, or else at their fit's rank."""
     unranked, suspects = replace(settings, rank=None), NO_SUSPECTS
-    if seek_suspects and (nominees := nominate(entries, rank, settings)).any():
-        suspects, fit = judge(entries, nominees, unranked)
+    given, fit = fit, fit or auto.solve(entries, unranked)
+    if seek_suspects and (nominees := nominate(entries, settings.rank or fit.rank, settings)).any():
+        suspects, cleaner = judge(entries, nominees, unranked)
         measured, expected = map(scale.backward, (suspects.measured, suspects.expected))
         suspects = suspects._replace(measured=measured, expected=expected)
-        if settings.rank is None and len(suspects.rows):  # Each wrong cell may have added one.
-            rank = max(estimate_rank(entries.subset(~nominees), settings.seed), 1)
-    fit = fit or auto.solve(entries, unranked)
+        fit = cleaner if len(suspects.rows) else fit  # Each wrong cell may have added a component.
+    rank = settings.rank or max((given or fit).rank, 1)
 
     blanks = find_blanks(entries, rank)
     freedom = degrees_of_freedom(entries.shape, rank)

@@ -17,12 +17,12 @@ from rankfill.inference.intervals import ErrorBars
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.products import predict
+from rankfill.validation.wild import row_quantiles, standardised
 
 _NOMINATED = 6.0  # In robust standard deviations.
 _CONVICTED = 8.0  # In predictive ones. Real tables have far heavier tails than a normal.
 _MOST_SHARE = 0.02
 _SWEEPS = 25
-_SAMPLED = 41
 
 
 class Suspects(NamedTuple):
@@ -77,7 +77,7 @@ def judge(entries: LocalEntries, nominees: Mask, settings: Settings) -> tuple[Su
 
 def _robust_scores(entries: LocalEntries, rank: int, generator: np.random.Generator) -> Floats:
     """Residuals of alternating ridge regressions with Cauchy weights, in robust deviations."""
-    unit = entries.with_weights(None).with_values(_standardised(entries))
+    unit = entries.with_weights(None).with_values(standardised(entries))
     rank = min(rank + 1, *entries.shape)  # Centring may add one.
     share = entries.count / (entries.shape[0] * entries.shape[1])
     svd = truncated_svd(unit.with_values(unit.values.clip(-3, 3) / share), rank, generator, limit=4)
@@ -96,21 +96,6 @@ def _robust_scores(entries: LocalEntries, rank: int, generator: np.random.Genera
             break
     # A line that is noisier than the rest, or that the fit has lost, is judged by its own misses.
     misses = unit.with_values(residuals)
-    by_row, by_column = _quantiles(misses, 0.6)[unit.rows], _quantiles(misses.T, 0.6)[unit.columns]
+    by_row = row_quantiles(misses, 0.6)[unit.rows]
+    by_column = row_quantiles(misses.T, 0.6)[unit.columns]
     return residuals / np.maximum(np.maximum(by_row, by_column), spread)
-
-
-def _standardised(entries: LocalEntries) -> Floats:
-    """The values less their column's median, over its median deviation."""
-    values = entries.values / np.float64(entries.typical_size)
-    centred = values - _quantiles(entries.with_values(values).T, 0.5)[entries.columns]
-    sizes = _quantiles(entries.with_values(np.abs(centred)).T, 0.7)[entries.columns]
-    usual = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
-    return centred / np.where(sizes > 0, sizes, usual)
-
-
-def _quantiles(entries: LocalEntries, level: float) -> Floats:
-    """Each row's quantile, from evenly spaced entries of it. An empty row's means nothing."""
-    offsets = entries.row_counts[:, None] * (np.arange(_SAMPLED) + 0.5) / _SAMPLED
-    places = entries.pattern.starts[:-1, None] + offsets.astype(np.int32)
-    return np.sort(entries.values.take(places, mode="clip"), axis=1)[:, int(level * _SAMPLED)]

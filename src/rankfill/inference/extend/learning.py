@@ -17,6 +17,7 @@ from rankfill.kernels.products import predict
 from rankfill.validation.calibration import LEAST_NOISE
 from rankfill.validation.spread import error_quantiles
 from rankfill.validation.units import find_units
+from rankfill.validation.wild import wild_entries
 
 _WIDTH = 96
 _TRIAL_ENTRIES = 40_000
@@ -54,6 +55,8 @@ class _Trial:
 
 def learn_rows(fit: Fit, entries: LocalEntries) -> RowModel:
     """The models of the fit's rows, with their noise, blend and error bars tried on those rows."""
+    if fit.details.get("values_left_out") and (wild := wild_entries(entries)) is not None:
+        entries = entries.subset(~wild)
     live, size = entries.row_counts > 0, entries.typical_size
     entries = _only(entries.scaled(1 / size), live)
     found = find_units(entries)

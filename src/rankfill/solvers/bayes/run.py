@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -125,7 +126,8 @@ def _ranks(entries: Entries, given: int | None) -> list[int]:
     if given:
         return [given]
     most = min(entries.count / sum(entries.shape), min(entries.shape))
-    return [min(_RANKS[0], *entries.shape), *(rank for rank in _RANKS[1:] if rank <= most)]
+    wider = (min(rank, int(most)) for less, rank in pairwise(_RANKS) if most > 1.5 * less)
+    return [min(_RANKS[0], *entries.shape), *wider]
 
 
 def _burn_in(chain: Chain, patience: int) -> Iterator[Step[Chain]]:
@@ -139,10 +141,9 @@ def _burn_in(chain: Chain, patience: int) -> Iterator[Step[Chain]]:
 
 
 def _is_cramped(chain: Chain, entries: Entries, rank: int) -> bool:
-    """Whether every factor is at work, and the weakest does nearly as much as the others."""
-    values = interaction_values(*chain.table())[:rank]
-    busy = visible_rank(values, entries, chain.noise) == rank
-    return bool(busy and values[-1] > 0.5 * values[rank // 3])
+    """Whether the weakest factor is clear of the noise, or does nearly as much as the others."""
+    values, edge = interaction_values(*chain.table())[:rank], noise_edge(entries, chain.noise)
+    return bool(values[-1] > min(edge, max(edge, values[rank // 3]) / 2))
 
 
 def _until_settled(
