@@ -108,6 +108,17 @@ def test_a_symmetric_table_is_asked_for_each_pair_once(generator):
     assert fit.filled() == pytest.approx(table, abs=1e-5)
 
 
+@pytest.mark.parametrize("strategy", ["adaptive", "uniform"])
+def test_of_a_mirrored_pair_the_allowed_cell_is_asked_for(strategy):
+    lower = np.tri(12, dtype=bool)
+    table = np.where(lower, np.outer(np.r_[1:13], np.r_[1:13]), np.nan)
+    options = {"costs": np.where(lower, 1, np.nan)} if strategy == "adaptive" else {}
+    details = acquired(
+        table, 40, strategy=strategy, rounds=2, symmetric=True, allowed=lower, **options
+    )[1]
+    assert (details["cells_asked"], details["cells_failed"]) == (40, 0)
+
+
 def test_rows_that_cannot_be_measured_do_not_swallow_the_budget(generator):
     table = noisy(generator, (30, 60), noise=0)
     table[:5] = np.nan

@@ -118,7 +118,8 @@ def acquire(
     if forbidden is not None:
         cells = cells.without(*as_cells(known, forbidden, "forbidden"))
     budget = _checked_budget(budget, priced=not own.keys().isdisjoint(_COSTS))
-    survey = Survey(measure, known, cells, budget, whole("rounds", rounds, 1))
+    sides = OpenCells.of(shape, allowed) if symmetric else None
+    survey = Survey(measure, known, cells, budget, whole("rounds", rounds, 1), sides)
     try:
         ending = chosen.run(survey, np.random.default_rng(seed), **own)
         completion = _completed(survey, strategy, ending, final | {"method": method, "seed": seed})

@@ -141,7 +141,10 @@ def _within(survey: Survey, rules: Rules) -> Rules:
     """The rules, held to the survey's open cells and budget."""
     cells, budget = survey.open, max(survey.budget_left, 0)
     if cells.listed:
-        return replace(rules, allowed=joined(*cells.blocks()), budget=budget)
+        allowed = joined(*cells.blocks())
+        if cells.symmetric:
+            allowed = survey.sides.among(*joined(allowed, allowed[::-1]))
+        return replace(rules, allowed=allowed, budget=budget)
     return replace(rules, forbidden=np.divmod(cells.keys, cells.shape[1]), budget=budget)
 
 

@@ -116,11 +116,11 @@ def checked_cells(cells: Any, shape: tuple[int, int], name: str) -> Cells:
         return rows, columns
     if not array.size:
         return joined()
-    if array.shape == shape and array.size > 4 and np.isin(array, (0, 1)).all():
+    two_lists = isinstance(cells, tuple) and len(cells) == 2 and not isinstance(cells[0], tuple)
+    if not two_lists and array.shape == shape and array.size > 4 and np.isin(array, (0, 1)).all():
         raise InputError(f"{forms}; a mask of zeros and ones needs .astype(bool)")
     if array.dtype.kind not in "iuf" or array.ndim != 2 or 2 not in array.shape:
         raise InputError(f"{forms}, but it holds {array.dtype} in the shape {array.shape}")
-    two_lists = isinstance(cells, tuple) and len(cells) == 2 and not isinstance(cells[0], tuple)
     rows, columns = array if two_lists or array.shape[1] != 2 else array.T
     return (
         checked_positions(rows, shape[0], f"{name} row"),

@@ -37,13 +37,23 @@ class Measured(Observations):
 
 
 class Survey:
-    """What has been measured and what may still be. It holds every strategy to its limits."""
+    """What has been measured and what may still be. It holds every strategy to its limits.
+
+    Of a symmetric table's pair, `measure` is asked for a cell that is among the `sides`.
+    """
 
     def __init__(
-        self, measure: Measure, known: Observations, cells: OpenCells, budget: float, rounds: int
+        self,
+        measure: Measure,
+        known: Observations,
+        cells: OpenCells,
+        budget: float,
+        rounds: int,
+        sides: OpenCells | None = None,
     ) -> None:
         self.shape = known.shape
         self.known = known
+        self.sides = sides or OpenCells.of(self.shape)
         self._failed_before = known.failed if isinstance(known, Measured) else joined()
         self.open = cells.without(known.rows, known.columns).without(*self._failed_before)
         self.budget_left = budget
@@ -55,7 +65,10 @@ class Survey:
         """Spend one round, and `cost` or else one unit a cell. NaN marks a failed measurement."""
         if not len(rows):
             return np.empty(0)
-        cells = rows, columns = joined((rows, columns))
+        stays = self.sides.contains(rows, columns)
+        cells = rows, columns = joined(
+            (np.where(stays, rows, columns), np.where(stays, columns, rows))
+        )
         cost = len(rows) if cost is None else cost
         remaining = self.open.without(rows, columns)
         if remaining.count != self.open.count - len(rows):
