@@ -24,8 +24,8 @@ def spectral_start(entries: Entries, rank: int, generator: np.random.Generator) 
     block = generator.random((entries.shape[1], width), np.float32) - 0.5
     # A random block holds the share rank / columns of them, and a round gains as a sweep does.
     rounds = math.log(rank / entries.shape[1]) / math.log(_sweep_rate(entries, rank))
-    for _ in range(min(max(round(rounds), 2), 5)):
-        block = entries.T.times(orthonormal(entries.times(block)))
+    for _ in range(min(max(round(rounds), 2), 7)):
+        block = entries.T.times(orthonormal(_levelled(entries.times(_levelled(block)))))
     return orthonormal(block @ np.linalg.eigh(block.T @ block)[1][:, : -rank - 1 : -1])
 
 
@@ -73,6 +73,12 @@ def sweeps(
             left, right = left.astype(np.float64), right.astype(np.float64)
         yield Step((left, right), distance / target)
         ridge = min(ridge / 2, rate * length**2)
+
+
+def _levelled(block: Floats) -> Floats:
+    """The rows at about one length. In thin data the vectors would gather on a few large lines."""
+    squares = np.einsum("ij,ij->i", block, block)
+    return block / np.sqrt(squares + (0.1 * squares.mean() or 1.0))[:, None]
 
 
 def _sweep_rate(entries: Entries, rank: int) -> float:
