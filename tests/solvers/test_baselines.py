@@ -37,6 +37,18 @@ def test_fpca_recovers_with_its_settings_for_large_problems(generator):
     assert truth.error(fit.left, fit.right) < 1e-3
 
 
+def test_fpca_settles_on_a_long_table_with_full_rows(generator):
+    truth, entries = sampled(generator, (1000, 12), 2, 11_800)
+    fit = fpca.solve(entries, Settings(tolerance=1e-5))
+    assert fit.converged
+    assert truth.error(fit.left, fit.right) < 1e-4
+
+
+def test_fpca_leaves_a_penalty_once_only_jitter_is_left(generator):
+    fit = fpca.solve(sampled(generator, (40, 30), 2, 720)[1], Settings(max_iterations=2000))
+    assert fit.converged
+
+
 def test_fpca_finds_weak_components_when_it_draws_every_column(generator):
     left, right = (np.linalg.qr(generator.standard_normal((size, 3)))[0] for size in (80, 12))
     truth = Planted(left * [30, 3, 1], right)

@@ -20,6 +20,9 @@ OPTIONS = frozenset({"rank"})
 _SHRINK = 0.25  # η
 _KEPT_SHARE = 1e-2  # ε: smaller singular values, against the largest, are not sought again.
 _VIOLATIONS = 10  # One more is sought after so many steps that were longer than the one before.
+# The sampled SVD never holds still, so a μ is also left when a window of steps has led no further
+# than a few of them would.
+_WINDOW, _FEW = 50, 3
 
 
 def solve(entries: LocalEntries, settings: Settings) -> Fit:
@@ -44,8 +47,8 @@ def _steps(entries: LocalEntries, settings: Settings, tolerance: float) -> Itera
     supported = int((rows + columns - math.sqrt((rows + columns) ** 2 - 4 * entries.count)) / 2)
     most = settings.rank or min(max(supported, 1), MAX_RANK)
     samples = min(max(2 * supported - 2, 2 * most), columns)
-    # The authors' two settings, for small and for large problems.
-    step, patience = (1.0, 500) if max(entries.shape) < 1000 else (2.0, 10)
+    # The authors' settings for small and large problems. Their τ = 2 never settles on a full row.
+    step, patience = (1.0, 500) if max(entries.shape) < 1000 else (1.9, 10)
 
     top = truncated_svd(entries, 1, generator, tolerance=1e-3)
     estimate, penalty, sought = top.truncated(0), float(top.values[0]), most
@@ -53,7 +56,8 @@ def _steps(entries: LocalEntries, settings: Settings, tolerance: float) -> Itera
     while True:
         penalty = max(penalty * _SHRINK, final)
         last, length, violations, tried = penalty == final, math.inf, 0, 0
-        for _ in range(500 if last else patience):
+        anchor, travelled = estimate, 0.0
+        for count in range(1, 1 + (500 if last else patience)):
             previous = estimate
             basis, values, image = _sampled_svd(entries, estimate, step, samples, sought, generator)
             kept = values > step * penalty
@@ -80,6 +84,11 @@ def _steps(entries: LocalEntries, settings: Settings, tolerance: float) -> Itera
             yield Step(estimate, change if last else math.inf)
             if change <= tolerance:
                 break
+            travelled += length
+            if not (last or count % _WINDOW):
+                if distance(estimate, *anchor.balanced()) < _FEW * travelled / _WINDOW:
+                    break
+                anchor, travelled = estimate, 0.0
         if last:
             return
 
