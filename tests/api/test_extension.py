@@ -88,3 +88,10 @@ def test_intervals_of_new_rows_are_honest(generator):
     low, high = fit.extend_interval(given[150:])
     assert np.sqrt(np.mean((fit.extend(given[150:]) - table[150:])[missing] ** 2)) < 0.3
     assert 0.84 < ((low <= table[150:]) & (table[150:] <= high))[missing].mean() < 0.96
+
+
+def test_new_rows_keep_a_sum_that_no_low_rank_expresses(generator):
+    shares = generator.dirichlet(np.ones(5), 260).round(3)
+    fit = rf.complete(np.where(generator.random((200, 5)) < 0.9, shares[:200], np.nan))
+    new = np.where(np.arange(5) == 2, np.nan, shares[200:])
+    assert np.abs(fit.extend(new) - shares[200:]).max() < 0.05

@@ -218,3 +218,9 @@ def test_cells_between_groups_are_not_counted_as_gaps(generator):
 def test_no_error_at_all_on_the_folds_is_no_trouble(generator):
     fit = rf.complete(hidden(generator, np.eye(20), 0.8))
     np.testing.assert_allclose(fit.filled(), np.eye(20), atol=1e-3)
+
+
+def test_intervals_on_the_logit_scale_can_reach_the_bounds(generator):
+    truth = (noisy(generator, low_rank(generator), 0.3) > 0) * 1.0
+    table = hidden(generator, truth)
+    assert coverage(rf.complete(table, transform="logit"), table, truth) > 0.85

@@ -55,3 +55,8 @@ def test_levels_that_dwarf_the_spread_hide_neither_noise_nor_structure(generator
     fit = rf.complete(table)
     assert gap_error(fit.filled(), table, truth) < 0.2
     assert 0.1 < fit.expected_error < fit.baseline_error < 2
+
+
+def test_a_few_zeros_and_ones_that_happen_to_add_up_are_not_exact():
+    table = np.array([[0, 0, np.nan], [0, 0, 1], [np.nan, 0, 1], [1, np.nan, np.nan]])
+    assert "row effect" not in str(rf.complete(table))

@@ -144,5 +144,6 @@ class Estimate:
         from rankfill.inference.extend import learn_rows
         from rankfill.validation.folds import some_rows
 
+        any_rank = "models" in fit.details and self.problem.settings.rank is None
         with using(self.problem.threads):
-            return learn_rows(fit, some_rows(entries, _LEARNED_ENTRIES))
+            return learn_rows(fit, some_rows(entries, _LEARNED_ENTRIES), any_rank)

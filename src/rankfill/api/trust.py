@@ -42,7 +42,13 @@ def interval(
                 source = estimate.guess if blank[cells][0] else estimate
                 where = rows[cells], columns[cells]
                 ends[:, cells] = _ends(source, *where, level, _least_errors(estimate, *where))
-    return estimate.problem.scale.backward(ends)
+    scale = estimate.problem.scale
+    ends = scale.backward(ends)
+    if scale.transform == "logit":  # Cells at a bound were fitted this far inside it.
+        inside = scale.margin * (scale.high - scale.low)
+        ends[0, ends[0] <= scale.low + inside] = scale.low
+        ends[1, ends[1] >= scale.high - inside] = scale.high
+    return ends
 
 
 def draws(estimate: Estimate, count: int, seed: int, fallback: bool) -> Floats:

@@ -48,4 +48,6 @@ def _fit(entries: LocalEntries, settings: Settings) -> Fit:
 def _exact_fit(entries: LocalEntries, settings: Settings) -> Fit | None:
     if entries.count > MOST_BLENDED:
         return None
+    if entries.weights is not None:  # They change no exact fit, and only make it harder to find.
+        entries = entries.with_weights(None)
     return exact_completion(entries, with_share_of_time(settings, 0.5))

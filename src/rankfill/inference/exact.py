@@ -21,6 +21,7 @@ _LEFT, _LEFT_IN_A_LINE = 1e-3, 3e-2
 _ROUNDING = 1e-14
 # A line that magnifies the errors of its entries this much is not fixed by them.
 _MOST_GAIN = 1e4
+_MANY_SPARE, _LUCK = 30, 0.02
 
 
 def exact_completion(entries: Entries, settings: Settings) -> Fit | None:
@@ -89,8 +90,8 @@ def _with_error_bars(entries: Entries, fit: Fit, exposure_power: float) -> Fit:
 
 def _additive_fit(entries: Entries) -> Fit | None:
     """The row and column effects that reproduce the entries, if some entries are to spare."""
-    lines = np.count_nonzero(entries.row_counts) + np.count_nonzero(entries.column_counts)
-    if entries.count <= lines:
+    lines = int(np.count_nonzero(entries.row_counts) + np.count_nonzero(entries.column_counts))
+    if entries.count <= lines or _may_be_chance(entries, entries.count - lines + 1):
         return None
     height, size = entries.shape[0], entries.typical_size
     unit = entries.scaled(1 / size)
@@ -126,6 +127,15 @@ def _additive_fit(entries: Entries) -> Fit | None:
             return None
     notes = ("The table is exactly a row effect plus a column effect.",)
     return Fit(size * left, right, min(2, *entries.shape), StopReason.CONVERGED, notes=notes)
+
+
+def _may_be_chance(entries: Entries, spare: int) -> bool:
+    """Whether values that repeat, such as 0 and 1, could meet this many equations by luck."""
+    if spare > _MANY_SPARE:
+        return False
+    counts = np.unique(entries.gathered().values, return_counts=True)[1]
+    alike = counts @ (counts - 1) / (entries.count * (entries.count - 1))
+    return bool(len(counts) > 1 and alike**spare > _LUCK)
 
 
 def _misfit(entries: Entries, left: Floats, right: Floats) -> float:

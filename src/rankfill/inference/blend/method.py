@@ -48,7 +48,9 @@ def blend(entries: LocalEntries, settings: Settings) -> Fit:
     )
     fit = Fit(left, right, rank, contest.stop_reason, panel.iterations, details)
     against_means = _against_means(contest, errors, weights)
-    return with_verdict(frame.outward(fit, uncertainty), gaps, against_means)
+    fit = with_verdict(frame.outward(fit, uncertainty), gaps, against_means)
+    # In a narrow table, factors that fit only noise can stand clear of what they leave.
+    return fit if settings.rank or fit.details.get("structure", True) else replace(fit, rank=1)
 
 
 def _planned(

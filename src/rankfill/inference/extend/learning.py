@@ -24,6 +24,7 @@ _TRIAL_ENTRIES = 40_000
 _TRIAL_GROUPS = 5
 _LOOKALIKE_ROWS = 12, 500
 _LOOKALIKE_COLUMNS = 300
+_ROWS_A_COLUMN = 5  # With fewer, the measured cells give too noisy a covariance.
 
 
 @dataclass(frozen=True)
@@ -53,8 +54,11 @@ class _Trial:
         return self.model.normal.deviations(self.shown, (self.held.rows, self.held.columns))
 
 
-def learn_rows(fit: Fit, entries: LocalEntries) -> RowModel:
-    """The models of the fit's rows, with their noise, blend and error bars tried on those rows."""
+def learn_rows(fit: Fit, entries: LocalEntries, any_rank: bool = False) -> RowModel:
+    """The models of the fit's rows, with their noise, blend and error bars tried on those rows.
+
+    A fit of one rank is extended at that rank. With `any_rank`, the models may be more than linear.
+    """
     if fit.details.get("values_left_out") and (wild := wild_entries(entries)) is not None:
         entries = entries.subset(~wild)
     live, size = entries.row_counts > 0, entries.typical_size
@@ -63,19 +67,24 @@ def learn_rows(fit: Fit, entries: LocalEntries) -> RowModel:
     units = found.spreads if found.safest_view.axis == 1 else np.ones(entries.shape[1])
     entries = entries.scaled(1.0, 1 / units)
     left, right = fit.left[live] / size, fit.right / units[:, None]
-    svd = factor_svd(left, right)
+    exact = bool(fit.details.get("exact"))
+    blended = any_rank and entries.shape[1] <= _LOOKALIKE_COLUMNS
+    if blended and _ROWS_A_COLUMN * len(right) <= len(left) <= 10 * entries.count / len(right):
+        # The estimates lack each column's own part, which another column may share or complement.
+        table, known = as_table(entries)
+        svd = factor_svd(np.where(known, table, left @ right.T), np.eye(len(right)))
+    else:
+        svd = factor_svd(left, right)
     width = np.count_nonzero(svd.values > 1e-9 * svd.values[0])
     svd = svd.truncated(int(np.clip(width, 1, _WIDTH)))
     coordinates = svd.left * svd.values
-    mean, basis = moments(coordinates, svd.right)
+    mean, basis = moments(coordinates, svd.right, 1e-4 * exact)
     candidates = _noise_candidates(entries, left, right, (basis**2).sum(axis=1))
-    if fit.details.get("exact"):
+    if exact:
         return RowModel(size * units, NormalRows(mean, basis, candidates[0]), fit.rank, exact=True)
 
     generator = np.random.default_rng(0)
     order = generator.permutation(len(left))
-    # A fit of one rank is extended at that rank. A blend is wider, and may be more than linear.
-    blended = fit.left.shape[1] > fit.rank + 2 and entries.shape[1] <= _LOOKALIKE_COLUMNS
 
     def model_of(rows: Mask) -> RowModel:
         normal = NormalRows(*moments(coordinates[rows], svd.right), candidates[0])
@@ -115,7 +124,7 @@ def _tuned(model: RowModel, trials: list[_Trial], candidates: list[Floats]) -> R
     noises = min(candidates, key=loss)
     trials = [trial.with_noises(noises) for trial in trials]
     errors = np.vstack([trial.errors() for trial in trials])
-    weights = best_weights(errors, np.ones(len(errors)))
+    weights = best_weights(errors, spreads**-2.0)
     standard = errors @ weights / np.concatenate([trial.deviations() for trial in trials])
     standard = np.copysign(np.hypot(standard, 1e-3), standard)
     return replace(

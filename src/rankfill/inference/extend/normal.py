@@ -58,10 +58,12 @@ class NormalRows:
         return np.sqrt((posterior.variances(*cells) + self.noises[cells[1]]) * scales[cells[0]])
 
 
-def moments(coordinates: Floats, directions: Floats) -> tuple[Floats, Floats]:
-    """The mean of the rows `coordinates @ directions.T`, and a root of their covariance."""
+def moments(coordinates: Floats, directions: Floats, trace: float = 0.0) -> tuple[Floats, Floats]:
+    """The mean of the rows `coordinates @ directions.T`, and a root of their covariance.
+
+    A `trace` of the mean itself lets a new row be a multiple of rows that are all the same.
+    """
     mean = coordinates.mean(axis=0)
-    # A trace of the mean itself lets a new row be a multiple of rows that are all the same.
-    spread = np.vstack([(coordinates - mean) / np.sqrt(max(len(coordinates) - 1, 1)), 1e-4 * mean])
+    spread = np.vstack([(coordinates - mean) / np.sqrt(max(len(coordinates) - 1, 1)), trace * mean])
     _, values, vectors = np.linalg.svd(np.linalg.qr(spread, mode="r"), full_matrices=False)
     return directions @ mean, directions @ (vectors.T * values)
