@@ -12,7 +12,8 @@ from rankfill.core.observations import Observations
 from rankfill.core.settings import Settings
 from rankfill.experiments.planted import planted, uniform_pattern
 from rankfill.solvers import nuclear
-from rankfill.solvers.nuclear import spectral
+from rankfill.solvers.nuclear import spectral, splitting
+from rankfill.solvers.nuclear.anderson import Anderson
 from rankfill.solvers.nuclear.recovery import recovers
 from rankfill.solvers.nuclear.spectral import remainder_bound, spectral_bound
 from rankfill.solvers.nuclear.weights import empirical_weights
@@ -70,6 +71,25 @@ def test_entry_weights_agree_with_cvxpy(form, generator):
     optimum = cvxpy_optimum(observations, entry_weights=weights, **options)
     objective = dense_objective(observations, dense(fit), options, weights)
     assert objective == pytest.approx(optimum, rel=1e-5)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_sweeps_and_exact_steps_each_reach_the_optimum_alone(form, monkeypatch):
+    observations, options = small_program(3, form, weighted=True, side=24)
+    estimates = []
+    for spent in (0, math.inf):
+        monkeypatch.setattr(splitting, "_LEAST_SPENT", spent)
+        fit = solve(observations, **options)
+        assert fit.converged
+        estimates.append(dense_objective(observations, dense(fit), options))
+    assert estimates[0] == pytest.approx(estimates[1], rel=2e-6)
+
+
+def test_anderson_solves_a_slow_linear_iteration():
+    rates, point, mixer = np.array([0.999, 0.99, 0.5]), np.ones(3), Anderson(3)
+    for _ in range(20):
+        point = mixer.next(point, rates * point)
+    assert np.abs(point).max() < 1e-4
 
 
 @pytest.mark.parametrize("form", FORMS)

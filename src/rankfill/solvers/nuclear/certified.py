@@ -15,6 +15,7 @@ from rankfill.solvers.nuclear.lagrangian import Sweep, sweeps
 from rankfill.solvers.nuclear.polish import polished_bound
 from rankfill.solvers.nuclear.program import Program
 from rankfill.solvers.nuclear.spectral import spectral_bound
+from rankfill.solvers.nuclear.splitting import finished_by_splitting
 
 _POLISH_COST = 20  # In sweeps. Easy problems are done before they could repay it.
 
@@ -154,7 +155,7 @@ def certified_steps(
     pull = float(np.linalg.norm(values if weights is None else values * weights))
     if program.length(values) <= program.radius or pull <= program.penalty:
         zero = Svd(np.empty((rows, 0)), np.empty(0), np.empty((columns, 0)))
-        sweep = Sweep(zero, values, values, zero, pull, 0.0, program.penalty)
+        sweep = Sweep(zero, values, values, zero, pull, 0.0, program.penalty, program.penalty)
         yield Step(Iterate(program, sweep, seed, tolerance), 0.0)
         return
 
@@ -163,7 +164,7 @@ def certified_steps(
         first = None  # Zero is a better start.
     proved, next_polish, next_proof, wait = 0.0, 2 * _POLISH_COST, 0, 1
     estimates = sweeps(program, first, np.random.default_rng(seed))
-    for count, sweep in enumerate(estimates):
+    for count, sweep in enumerate(finished_by_splitting(program, estimates)):
         state = Iterate(program, sweep, seed, tolerance, proved)
         if count >= next_polish and state.worth_polishing:
             state = state.polished()

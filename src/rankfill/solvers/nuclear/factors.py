@@ -10,6 +10,7 @@ from rankfill.kernels.entries import Entries
 
 _EXACT_WIDTH = 32  # Past this, a few conjugate gradient steps gain more for their cost.
 _GRADIENT_STEPS = 5
+_ENOUGH = 1e-3  # They end early once the squared gradient has shrunk to this share.
 _ROUNDING = 1e-13
 
 
@@ -24,6 +25,7 @@ def improve_rows(
     residual = target.residual_times(left, right, right) - ridge * left
     direction = residual * scales
     energy = _row_dots(residual, direction)
+    enough = _ENOUGH * energy.sum()
     for remaining in reversed(range(_GRADIENT_STEPS)):
         image = target.model_times(direction, right, right)
         image += ridge * direction
@@ -33,6 +35,8 @@ def improve_rows(
             residual -= length * image
             guided = residual * scales
             before, energy = energy, _row_dots(residual, guided)
+            if energy.sum() <= enough:
+                break
             direction = guided + energy / (before + tiny) * direction
     return left
 

@@ -33,8 +33,9 @@ class Sweep:
     dual: Floats  # Y at the entries, before their weights.
     frontier: Svd  # Y's leading triplets outside X's subspaces, as far as they are known.
     dual_norm: float  # An estimate of ‖Y‖₂ from below.
-    tilt: float  # The root mean square of ‖Y v − u‖ over X's components, weighted by their sizes.
+    tilt: float  # See `dual_tilt`.
     penalty: float  # For a bound on the noise, the penalty that is equivalent to it.
+    ridge: float
 
 
 def sweeps(program: Program, start: Svd | None, generator: np.random.Generator) -> Iterator[Sweep]:
@@ -62,9 +63,8 @@ def sweeps(program: Program, start: Svd | None, generator: np.random.Generator) 
         dual_length = program.length(dual)
         if program.radius:
             penalty = program.radius / (dual_length or math.inf)
-        norm = float(estimate.values.sum())
-        tilt = math.sqrt(((image - estimate.left) ** 2).sum(axis=0) @ estimate.values / (norm or 1))
-        yield Sweep(estimate, residual, dual, frontier, dual_norm, tilt, penalty)
+        tilt = dual_tilt(estimate, image)
+        yield Sweep(estimate, residual, dual, frontier, dual_norm, tilt, penalty, pace.ridge)
 
         # Sweeps change a small component only in proportion to its size, so give it its due now.
         due = _due(estimate, pace.ridge * (pulls - 1), ones)
@@ -76,6 +76,7 @@ def sweeps(program: Program, start: Svd | None, generator: np.random.Generator) 
         momentum = pace.momentum(penalty)
         carried = extrapolated(estimate, previous, momentum)
 
+        norm = float(estimate.values.sum())
         if norm:
             slack = max(dual_norm - 1, abs(1 - pulls @ estimate.values / norm))
             pace.balance(violation / norm, tilt, penalty, len(new.values) >= _FRONTIER)
@@ -101,6 +102,12 @@ def sweeps(program: Program, start: Svd | None, generator: np.random.Generator) 
         pace.note_descent(rise <= ridge * (norm - estimate.values.sum()))
         violation = program.nuclear_bound(residual - penalty * dual) if ridge > penalty else 0.0
         multiplier += pace.multiplier_step(momentum) * (dual - multiplier)
+
+
+def dual_tilt(estimate: Svd, image: Floats) -> float:
+    """The root mean square of ‖Y v − u‖ over X's components, by their sizes. `image` is Y V."""
+    squares = ((image - estimate.left) ** 2).sum(axis=0)
+    return math.sqrt(squares @ estimate.values / (estimate.values.sum() or 1.0))
 
 
 def frontier_width(entries: Entries, rank: int) -> int:
