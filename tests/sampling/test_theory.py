@@ -159,3 +159,19 @@ def test_theorem_6_pair_agrees_on_the_cells_within_the_score_bounds():
 def test_bad_input_is_named(call, message, generator):
     with pytest.raises(InputError, match=message):
         call(generator.standard_normal((5, 2)))
+
+
+def test_proposition_8_has_no_norm_without_a_certificate():
+    measured = theory.proposition_8(np.ones((4, 1)), np.ones((3, 1)), [0, 1], [0, 1], 0.2)
+    assert measured.normal_norm == np.inf and not measured.holds
+
+
+@pytest.mark.parametrize(("size", "scores"), [(-4, [2, 2]), (8.5, [2, 2]), (8, ["two", "two"])])
+def test_a_block_matrix_names_bad_input(size, scores):
+    with pytest.raises(InputError):
+        theory.block_matrix(size, scores, [2, 2])
+
+
+def test_a_twin_needs_a_column_for_each_row():
+    with pytest.raises(InputError, match="same length"):
+        theory.indistinguishable(*theory.block_matrix(8, [2, 2], [2, 2]), [0, 1], [0])

@@ -46,7 +46,7 @@ class Proposition8:
 
     isometry: float  # ‖P_T R_Ω P_T − P_T‖, wanted at most ½.
     tangent_error: float  # ‖P_T Y − U Vᵀ‖_F, wanted at most 1 / (4 n⁵).
-    normal_norm: float  # ‖P_T⊥ Y‖, wanted at most ½.
+    normal_norm: float  # ‖P_T⊥ Y‖, wanted at most ½; infinite if no Y has P_T Y = U Vᵀ.
     holds: bool
 
 
@@ -101,7 +101,8 @@ def proposition_8(
 
     dual = tangent.matching(tangent.sign)
     error = float(np.linalg.norm(tangent.from_cells(dual) - tangent.sign))
-    isometry, norm = _isometry(tangent, generator), _normal_bound(tangent, dual, generator)
+    isometry = _isometry(tangent, generator)
+    norm = _normal_bound(tangent, dual, generator) if error < _MARGIN else math.inf
     # The bound on the tangent error lies below rounding, so it is taken from the algebra.
     holds = isometry <= 0.5 and norm <= 0.5 and bool(table.min() >= float(max(shape)) ** -10)
     return Proposition8(isometry, error, norm, holds)

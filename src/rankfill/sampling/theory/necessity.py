@@ -1,10 +1,13 @@
 """Theorem 6: two matrices with bounded leverage scores that agree on the sampled cells."""
 
+from numbers import Integral
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rankfill.core.errors import InputError
-from rankfill.core.observations import checked_positions
+from rankfill.core.leverage import checked_factors
+from rankfill.core.observations import checked_numbers, checked_positions
 from rankfill.kernels.arrays import Floats
 
 
@@ -15,14 +18,16 @@ def block_matrix(size: int, a: ArrayLike, b: ArrayLike) -> tuple[Floats, Floats]
     leverage scores are at most half of a[k] and b[k]. The blocks must fit: the sums of 1 / a and
     of 1 / b are at most r / 2. Rows and columns left over are zero.
     """
-    a, b = np.asarray(a, float), np.asarray(b, float)
+    if not (isinstance(size, Integral) and size > 0):
+        raise InputError(f"the size must be a whole number of at least 1, not {size!r}")
+    a, b = checked_numbers(a, "a"), checked_numbers(b, "b")
     if a.ndim != 1 or a.shape != b.shape or not len(a):
         raise InputError("a and b must be two lists of the same length, one score for each block")
     return _blocks(size, a, "a"), _blocks(size, b, "b")
 
 
 def indistinguishable(
-    left: Floats, right: Floats, rows: ArrayLike, columns: ArrayLike
+    left: ArrayLike, right: ArrayLike, rows: ArrayLike, columns: ArrayLike
 ) -> Floats | None:
     """The left factor of a matrix M⁽¹⁾ that equals `block_matrix`'s on these cells, or None.
 
@@ -30,8 +35,11 @@ def indistinguishable(
     there, which at most doubles a leverage score. Swap the factors and the positions to look for
     such a column.
     """
+    left, right = checked_factors(left, right)
     rows = checked_positions(rows, len(left), "row")
     columns = checked_positions(columns, len(right), "column")
+    if rows.ndim != 1 or rows.shape != columns.shape:
+        raise InputError("rows and columns must be two lists of the same length")
     if any((np.count_nonzero(factor, axis=1) > 1).any() for factor in (left, right)):
         raise InputError("these factors are not block-diagonal; take them from block_matrix")
     sampled, blocks = np.nonzero(right[columns])
