@@ -3,6 +3,8 @@
 - small: the objective beside CVXPY's, on programs up to 40 by 40.
 - coherent: power-law matrices under leveraged sampling, timed against one dense SVD.
 - large: 10,000 by 10,000 at rank 10, beside rsparse, with peak memory.
+- unrecovered: too few or noisy entries, where the optimum has a high rank.
+- two_phase: the paper's Algorithm 1 in plain NumPy, to check that its failures are not ours.
 - tables: real tables at the default tolerance; needs `--data FOLDER`.
 """
 
@@ -27,6 +29,13 @@ from rankfill.sampling.draws import draw_weighted
 from rankfill.sampling.weights import summed
 
 ALPHAS = (0.0, 0.3, 0.5, 0.7, 1.0)
+# Size, entries, alpha and noise.
+UNRECOVERED = (
+    (500, 9000, 0, 0),
+    (500, 31_000, 0.7, 0),
+    (500, 175_000, 0, 0.3),
+    (2000, 36_000, 0, 0),
+)
 TABLES = ("azure_latency", "birmingham_parking", "fertility", "oboe", "seattle", "trade")
 
 
@@ -117,6 +126,59 @@ def large(arguments: argparse.Namespace, size: int = 10_000, rank: int = 10) -> 
     show(f"n = {size:,}, rank {rank}, 150 entries a row", header, lines)
 
 
+def unrecovered(arguments: argparse.Namespace) -> None:
+    lines = []
+    for size, count, alpha, noise in UNRECOVERED:
+        generator = np.random.default_rng(arguments.seed)
+        truth = planted((size, size), 5, generator, alpha)
+        cells = uniform_pattern(truth.shape, count, generator)
+        values = truth.measure(*cells) + generator.normal(0, noise, count)
+        line = [size, count, alpha, noise]
+        for tolerance in (1e-3, 1e-6):
+            call = partial(solve, Triplets(*cells, values, truth.shape), tolerance=tolerance)
+            seconds, fit = timed(call, 1 if lines else 2)
+            line += [fit.rank, truth.error(fit.left, fit.right), seconds]
+        lines.append(line)
+    header = ["n", "entries", "alpha", "noise", "1e-3: rank", "error", "seconds"]
+    show("Rank 5, uniform entries", [*header, "1e-6: rank", "error", "seconds"], lines)
+
+
+def algorithm_1(table: np.ndarray, count: int, generator: np.random.Generator) -> tuple:
+    """Two-phase sampling at rank 5 and β = 2/3, with none of the package's code."""
+    first = generator.choice(table.size, round(2 / 3 * count), replace=False)
+    seen = np.zeros_like(table)
+    seen.flat[first] = table.flat[first]
+    u, _, vt = np.linalg.svd(seen)
+    chances = np.add.outer((u[:, :5] ** 2).sum(axis=1), (vt[:5] ** 2).sum(axis=0)).ravel()
+    chances[first] = 0
+    second = generator.choice(table.size, count - len(first), False, chances / chances.sum())
+    return np.unravel_index(np.append(first, second), table.shape)
+
+
+def two_phase(arguments: argparse.Namespace, size: int = 500) -> None:
+    generator, lines = np.random.default_rng(arguments.seed), []
+    for alpha in (0.5, 0.7):
+        errors, refuted, by_rank = [], 0, 0
+        for _ in range(arguments.trials):
+            truth = planted((size, size), 5, generator, alpha)
+            table = truth.left @ truth.right.T
+            cells = algorithm_1(table, round(10 * size * math.log(size)), generator)
+            entries = Triplets(*cells, table[cells], table.shape)
+            fit = solve(entries, tolerance=1e-4)
+            errors.append(truth.error(fit.left, fit.right))
+            feasible = fit.left @ fit.right.T
+            feasible[cells] = table[cells]
+            smaller = np.linalg.norm(feasible, "nuc") < np.linalg.norm(table, "nuc")
+            refuted += bool(smaller and errors[-1] > 0.01)
+            fit = rf.complete(rf.Observations(*entries), method="least-squares", rank=5, warn=False)
+            by_rank += truth.error(fit.left, fit.right) <= 0.01
+        failed = sum(error > 0.01 for error in errors)
+        lines.append([alpha, failed, refuted, statistics.median(errors), by_rank])
+    header = ["alpha", "failed", "with a norm below the truth's", "median error"]
+    title = f"Two-phase sampling of 10 n ln n cells, n = {size}, {arguments.trials} trials"
+    show(title, [*header, "recovered by least squares"], lines)
+
+
 def tables(arguments: argparse.Namespace) -> None:
     if arguments.data is None:
         print("Skipping the real tables. To run them, give --data FOLDER.")
@@ -138,7 +200,7 @@ def tables(arguments: argparse.Namespace) -> None:
     show("Half of each table's known cells", header, lines)
 
 
-PARTS = {part.__name__: part for part in (small, coherent, large, tables)}
+PARTS = {part.__name__: part for part in (small, coherent, large, unrecovered, two_phase, tables)}
 
 
 def main() -> None:
