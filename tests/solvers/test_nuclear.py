@@ -12,7 +12,7 @@ from rankfill.core.observations import Observations
 from rankfill.core.settings import Settings
 from rankfill.experiments.planted import planted, uniform_pattern
 from rankfill.solvers import nuclear
-from rankfill.solvers.nuclear import spectral, splitting
+from rankfill.solvers.nuclear import lagrangian, spectral, splitting
 from rankfill.solvers.nuclear.anderson import Anderson
 from rankfill.solvers.nuclear.recovery import recovers
 from rankfill.solvers.nuclear.spectral import remainder_bound, spectral_bound
@@ -108,6 +108,13 @@ def test_a_high_rank_optimum_is_proved_beyond_the_dense_norm(generator, monkeypa
     monkeypatch.setattr(spectral, "_DENSE_SIDE", 0)
     fit = solve(sampled(generator, (200, 180), 5, 3200)[1], max_iterations=160)
     assert fit.converged and fit.rank > 25
+
+
+def test_an_optimum_past_the_rank_limit_ends_soon_and_says_so(generator, monkeypatch):
+    monkeypatch.setattr(lagrangian, "MAX_RANK", 12)
+    fit = solve(sampled(generator, (300, 300), 3, 9000, noise=0.5)[1])
+    assert fit.stop_reason is StopReason.STALLED and fit.iterations < 50
+    assert "rank is over 12" in fit.notes[-1]
 
 
 def test_a_spike_among_zeros_settles_on_a_large_grid():

@@ -21,6 +21,7 @@ from rankfill.solvers.nuclear.pace import RIDGE_FACTOR, Pace
 from rankfill.solvers.nuclear.program import Program
 
 _FRONTIER = 8
+_CAPPED_SWEEPS = 10
 _DROP = 1e-2  # A component goes when this share of what it is due would take it below zero.
 
 
@@ -39,7 +40,7 @@ class Sweep:
 
 
 def sweeps(program: Program, start: Svd | None, generator: np.random.Generator) -> Iterator[Sweep]:
-    """Ever better estimates, without end."""
+    """Ever better estimates. They end only if the optimum's rank is past the limit."""
     entries, penalty = program.entries, program.penalty
     ones = entries.with_values(np.ones(entries.count))
     max_rank = min(MAX_RANK, *entries.shape)
@@ -51,9 +52,9 @@ def sweeps(program: Program, start: Svd | None, generator: np.random.Generator) 
         estimate, pace = start.truncated(max_rank), Pace(penalty or scale / 100, scale)
     previous, residual = estimate, program.residual(estimate)
     dual, multiplier = residual / pace.ridge, np.zeros(entries.count)
-    violation = math.inf
+    violation, capped = math.inf, 0
 
-    while True:
+    while capped < _CAPPED_SWEEPS:
         matrix = entries.with_values(dual)
         frontier = _advanced(frontier, matrix, estimate, generator)
         image = matrix.times(estimate.right)
@@ -70,7 +71,8 @@ def sweeps(program: Program, start: Svd | None, generator: np.random.Generator) 
         due = _due(estimate, pace.ridge * (pulls - 1), ones)
         kept = estimate.values + _DROP * due > 0
         lift = np.sqrt(np.maximum(1, due / estimate.values))[kept]
-        new = frontier.truncated(min(int((frontier.values > 1).sum()), max_rank - int(kept.sum())))
+        wanted, room = int((frontier.values > 1).sum()), max_rank - int(kept.sum())
+        new, capped = frontier.truncated(min(wanted, room)), capped + 1 if wanted > room else 0
         unborn = new._replace(values=np.zeros_like(new.values))
         new = new._replace(values=_due(unborn, pace.ridge * (new.values - 1), ones))
         momentum = pace.momentum(penalty)

@@ -6,7 +6,7 @@ from numbers import Real
 
 from rankfill.core.driver import Step, iterate
 from rankfill.core.errors import InputError
-from rankfill.core.fit import Fit
+from rankfill.core.fit import Fit, StopReason
 from rankfill.core.settings import Settings
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.products import root_mean_square
@@ -44,6 +44,8 @@ def solve(entries: LocalEntries, settings: Settings) -> Fit:
         "residual_rms": root_mean_square(entries.values - entries.predict(last.left, last.right)),
     }
     notes = [f"The objective is within a relative {gap:.1e} of the convex optimum's."]
+    if outcome.stop_reason is StopReason.STALLED:
+        notes.append(f"The optimum's rank is over {last.rank:,}; a larger penalty would lower it.")
     if settings.penalty == "auto":
         notes.append(f"Held-out cells chose the penalty {penalty:.4g}.")
     return Fit(

@@ -84,7 +84,7 @@ def _rough_fit(program: Program, start: Fit | None, seed: int) -> Fit:
     """A few sweeps, until one moves the fitted entries by little against their residual."""
 
     def steps() -> Iterator[Step[Svd]]:
-        first, before = start and program.from_data(start), None
+        first, before = None if start is None else program.from_data(start), None
         for sweep in sweeps(program, first, np.random.default_rng(seed)):
             moved = math.inf if before is None else program.length(sweep.residual - before)
             before = sweep.residual
