@@ -25,8 +25,9 @@ class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Fills every NaN from a low-rank model of the training rows.
 
     A row is filled from its own values and the fitted model, whatever else is in its batch, and
-    training rows are filled in the same way as new ones. No training row is kept. A row with no
-    value gets the typical row, and a feature with no training value the typical training value.
+    training rows are filled in the same way as new ones. A row with no value gets the typical
+    row, and a feature with no training value the typical training value. The default method's
+    model holds up to 500 training rows, so share a fitted imputer as you would the data.
 
     The parameters are those of `rankfill.complete`. `value_transform` is its `transform`, and
     `random_state` its `seed`.

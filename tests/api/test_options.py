@@ -179,3 +179,14 @@ def test_a_start_follows_its_labels_into_a_grown_table(planted):
     np.testing.assert_allclose(again.filled(), truth[::-1, ::-1], atol=0.05)
     with pytest.raises(rf.InputError, match="27 by 19"):
         rf.complete(grown.to_numpy(), start=first, **EXACT)
+
+
+def test_a_series_of_row_weights_is_matched_by_label(generator):
+    frame = pd.DataFrame(generator.normal(size=(6, 4)), list("abcdef"), list("wxyz"))
+    frame.iloc[1, 2] = frame.iloc[4, 0] = np.nan
+    weights = pd.Series(np.arange(1.0, 7), frame.index)
+    fits = [
+        rf.complete(frame, method="nuclear", penalty=0.5, row_weights=given).filled()
+        for given in (weights.to_numpy(), weights[::-1])
+    ]
+    np.testing.assert_array_equal(*fits)

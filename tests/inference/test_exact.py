@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 import rankfill as rf
-from tests.tables import gap_error, hidden, low_rank, noisy
+from rankfill.core.settings import Settings
+from rankfill.inference.exact import exact_completion
+from tests.tables import entries_of, gap_error, hidden, low_rank, noisy
 
 
 @pytest.mark.parametrize("offset", [1e5, 1e9])
@@ -60,3 +62,10 @@ def test_levels_that_dwarf_the_spread_hide_neither_noise_nor_structure(generator
 def test_a_few_zeros_and_ones_that_happen_to_add_up_are_not_exact():
     table = np.array([[0, 0, np.nan], [0, 0, 1], [np.nan, 0, 1], [1, np.nan, np.nan]])
     assert "row effect" not in str(rf.complete(table))
+
+
+def test_a_smooth_function_is_exact_only_if_its_missing_cells_are():
+    truth = 1 / (1 + np.add.outer(np.arange(30), np.arange(30)))
+    table = hidden(np.random.default_rng(1), truth, 0.8)
+    fit = exact_completion(entries_of(table), Settings())
+    assert fit is None or gap_error(fit.left @ fit.right.T, table, truth) < 1e-4

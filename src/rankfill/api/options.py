@@ -15,9 +15,9 @@ from rankfill.core.limits import MAX_RANK
 from rankfill.core.scale import TRANSFORMS, checked_bounds
 from rankfill.kernels.arrays import Floats
 
-_LINE_WEIGHTS = ("row_weights", "column_weights")
+LINE_WEIGHTS = ("row_weights", "column_weights")
 # Every method takes the options that are not listed here.
-_PARTICULAR = ("rank", "start", "weights", "penalty", "noise", "weighting", *_LINE_WEIGHTS)
+_PARTICULAR = ("rank", "start", "weights", "penalty", "noise", "weighting", *LINE_WEIGHTS)
 
 
 def check_options(shape: tuple[int, int], method: str = "auto", **options: Any) -> dict[str, Any]:
@@ -30,8 +30,8 @@ def check_options(shape: tuple[int, int], method: str = "auto", **options: Any) 
     for name, value in given.items():
         if name == "rank":
             given[name] = checked_rank(value, shape)
-        elif name in _LINE_WEIGHTS:
-            given[name] = _vector(name, value, shape[_LINE_WEIGHTS.index(name)])
+        elif name in LINE_WEIGHTS:
+            given[name] = _vector(name, value, shape[LINE_WEIGHTS.index(name)])
         elif name in _CHECKS:
             given[name] = _CHECKS[name](name, value)
     if given.get("transform") == "logit" and any(map(math.isinf, given.get("bounds", ()))):

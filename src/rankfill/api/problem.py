@@ -10,9 +10,9 @@ import numpy as np
 
 from rankfill.api.distant import DistantObservations, from_cluster
 from rankfill.api.methods import METHODS
-from rankfill.api.options import check_options, switch
+from rankfill.api.options import LINE_WEIGHTS, check_options, switch
 from rankfill.api.start import starting_fit
-from rankfill.api.weights import weighted
+from rankfill.api.weights import in_line_order, weighted
 from rankfill.core.errors import InputError
 from rankfill.core.fit import Fit
 from rankfill.core.inputs import as_observations
@@ -115,6 +115,8 @@ def pose(data: Any, method: str = "auto", labels: Any = None, **options: Any) ->
         table = weighted(table, options["weights"], labels)
     if switch("symmetric", options.get("symmetric", False)):
         table = paired(table)
+    for axis, name in enumerate(LINE_WEIGHTS):
+        options[name] = in_line_order(table, options.get(name), axis, name)
     options = check_options(table.shape, method, **options | {"weights": table.weights})
     if not len(table):
         raise InputError("the table has no measured cell, so there is nothing to complete from")

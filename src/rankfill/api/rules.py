@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from rankfill.api.options import checked_rank, switch
+from rankfill.api.weights import in_line_order
 from rankfill.core.errors import InputError
 from rankfill.core.inputs import as_observations, is_frame
 from rankfill.core.observations import Observations, checked_numbers, checked_positions
 from rankfill.kernels.arrays import Floats, Integers
 from rankfill.sampling.cells import Cells, checked_cells
 from rankfill.sampling.planner.rules import AUDIT_SHARE, Costs, Rules
+
+COST_OPTIONS = ("costs", "row_costs", "column_costs")
 
 
 def as_rules(
@@ -128,13 +131,8 @@ def _axis_of(given: tuple[int, ...], shape: tuple[int, int]) -> int:
 def _line_costs(observations: Observations, given: Any, axis: int) -> Floats:
     """A cost for each row or column, from a list in order or from a mapping of labels."""
     name, size = ("row", "column")[axis], observations.shape[axis]
-    if hasattr(given, "keys"):  # A dict or a pandas Series.
-        labels = list(given.keys())
-        costs = np.full(size, np.nan)
-        places = observations.locate(*((labels, []), ([], labels))[axis])[axis]
-        costs[places] = _checked_costs(f"{name}_costs", [given[label] for label in labels])
-    else:
-        costs = _checked_costs(f"{name}_costs", given)
+    given = in_line_order(observations, given, axis, f"{name}_costs")
+    costs = _checked_costs(f"{name}_costs", given)
     if costs.shape != (size,):
         raise InputError(f"{name}_costs must hold {size:,} numbers, not the shape {costs.shape}")
     for at in np.flatnonzero(np.isnan(costs))[:1]:

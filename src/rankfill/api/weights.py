@@ -24,6 +24,16 @@ def weighted(table: Observations, weights: Any, labels: Any = None) -> Observati
     return other
 
 
+def in_line_order(table: Observations, given: Any, axis: int, name: str) -> Any:
+    """A dict or Series by label as one number for each row (or column), NaN if it lacks one."""
+    if not hasattr(given, "keys"):
+        return given
+    labels, numbers = list(given.keys()), np.full(table.shape[axis], np.nan)
+    places = table.locate(*((labels, []), ([], labels))[axis])[axis]
+    numbers[places] = checked_numbers([value for _, value in given.items()], name)
+    return numbers
+
+
 def _labels_of(weights: Any, labels: Any) -> Any:
     """The data's label columns, if a frame of weights has them too."""
     names = [labels] if isinstance(labels, str) else labels

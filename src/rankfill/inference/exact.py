@@ -1,5 +1,6 @@
 """Tables that need no statistics: exactly low-rank, or row plus column effects and nothing else."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from rankfill.core.conjugate import conjugate_gradients
 from rankfill.core.fit import Fit, StopReason
 from rankfill.core.scaling import in_own_unit
 from rankfill.core.settings import Settings
-from rankfill.core.svd import orthonormal
+from rankfill.core.svd import factor_svd, orthonormal
 from rankfill.core.uncertainty import NORMAL_SCORES
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
@@ -31,15 +32,20 @@ def exact_completion(entries: Entries, settings: Settings) -> Fit | None:
     if (fit is None or fit.rank <= 2) and (additive := _additive_fit(entries)) is not None:
         additive = replace(additive, rank=(fit or additive).rank)
         return _with_error_bars(entries, additive, exposure_power=0.0)
-    return fit and confirmed(entries, fit)
+    return fit and _confirmed(entries, fit)
 
 
-def confirmed(entries: Entries, fit: Fit) -> Fit | None:
+def _confirmed(entries: Entries, fit: Fit) -> Fit | None:
     """A fit that reproduces held-out cells, with error bars, if it is exact in every line."""
     unit, size = in_own_unit(entries)
     left, right = fit.left / size, fit.right
+    # The singular values of a smooth function fall on into the residual, and what was cut off
+    # may be large in a few cells. So even magnified, the residual must stay under the least one.
+    weakest = factor_svd(left, right).values[-1] / math.sqrt(math.prod(entries.shape))
+    misfit = _misfit(unit, left, right)
+    most = min(_MOST_GAIN, weakest / misfit) if misfit else _MOST_GAIN
     for side in (unit, left, right), (unit.T, right, left):
-        if not (_rows_are_explained(*side) and _rows_are_fixed(side[0], side[2])):
+        if not _rows_are_explained(*side) or _greatest_gain(side[0], side[2]) > most:
             return None
     return _with_error_bars(entries, fit, exposure_power=0.5)
 
@@ -58,8 +64,8 @@ def _rows_are_explained(entries: Entries, left: Floats, right: Floats) -> bool:
     )
 
 
-def _rows_are_fixed(entries: Entries, right: Floats) -> bool:
-    """Whether each row with more entries than the rank sees every component in them.
+def _greatest_gain(entries: Entries, right: Floats) -> float:
+    """How much a row with more entries than the rank can magnify their errors.
 
     A stray value, or a column unlike all others, is fitted by a component of its own. The residual
     vanishes and the other cells are reproduced, but that component is free wherever it is unseen.
@@ -76,8 +82,7 @@ def _rows_are_fixed(entries: Entries, right: Floats) -> bool:
         shift=push,
         row_weights=width / entries.row_counts.clip(min=1),
     )
-    gains = np.sqrt(np.abs(moves).max(axis=1) * _ROUNDING)
-    return bool((gains < _MOST_GAIN)[entries.row_counts > basis.shape[1]].all())
+    return math.sqrt(_ROUNDING * np.abs(moves[entries.row_counts > basis.shape[1]]).max(initial=0))
 
 
 def _with_error_bars(entries: Entries, fit: Fit, exposure_power: float) -> Fit:

@@ -39,10 +39,12 @@ def solve(entries: Entries, settings: Settings) -> Fit:
 
 def noisy_fit(entries: Entries, settings: Settings, fit: Fit | None = None) -> Fit:
     """The fit of noisy entries, with its notes. `fit` is the regularised one, if it is at hand."""
+    if not isinstance(entries, LocalEntries):  # Its pattern stays on the workers.
+        return with_verdict(fit or regularised.solve(entries, settings), None)
     sample = some_rows(entries, _EXAMINED)
     gaps = find_gaps(sample, np.random.default_rng(settings.seed))
     long_gaps = can_copy(sample, gaps)
-    if long_gaps and isinstance(entries, LocalEntries) and entries.count <= _MOST_SAMPLED:
+    if long_gaps and entries.count <= _MOST_SAMPLED:
         return with_verdict(_sampled(entries, settings), gaps)
     return with_verdict(fit or regularised.solve(entries, settings), gaps, untried=long_gaps)
 

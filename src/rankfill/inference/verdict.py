@@ -14,15 +14,19 @@ _FEW_HELD = 20
 _LEAST_GAIN = 0.02  # Of the squared error of row and column means.
 
 
-def with_verdict(fit: Fit, gaps: Gaps, errors: Floats | None = None, untried: bool = False) -> Fit:
+def with_verdict(
+    fit: Fit, gaps: Gaps | None, errors: Floats | None = None, untried: bool = False
+) -> Fit:
     """The fit with notes on gaps that are not random, and on a table with no structure.
 
     `errors` (cells, 2) are the held-out errors of the fit and of row and column means; by default
     those in the fit's uncertainty. `untried` says that no held-out cell stood for the long gaps.
     """
     held = uncertainty_of(fit)
-    details, notes = {**fit.details, "random_gaps": gaps.random}, list(fit.notes)
-    if not gaps.random:
+    details, notes = dict(fit.details), list(fit.notes)
+    if gaps is not None:
+        details["random_gaps"] = gaps.random
+    if gaps is not None and not gaps.random:
         allowance = (
             "come from scattered cells, and may be far too narrow there"
             if untried

@@ -48,7 +48,7 @@ def calibrate(
     unit = entries.typical_size  # In the table's own unit, squares could overflow.
     held = held.thinned(_MOST_CELLS, generator).times(1 / unit)
     errors = held.actual - held.predicted
-    sizes = np.hypot(errors, _least_size(errors, held.actual))
+    sizes = np.hypot(errors, _least_size(errors, held.actual - held.baseline))
     weights = held.weights(systematic_share)
 
     levels, by_level = _level_features(held.predicted)
@@ -175,9 +175,9 @@ def _carried(uncertainty: Uncertainty, error: float) -> Uncertainty:
     return replace(uncertainty, expected_error=error, baseline_error=float(np.sqrt(square)))
 
 
-def _least_size(errors: Floats, actual: Floats) -> float:
+def _least_size(errors: Floats, of_means: Floats) -> float:
     """A floor under the errors: rounding in an exact fit, or else far below even the small ones."""
-    rounding = LEAST_NOISE * (float(actual.std()) or 1.0)
+    rounding = LEAST_NOISE * (float(of_means.std()) or 1.0)
     if np.sqrt(np.mean(errors**2)) < rounding:
         return rounding
     return 1e-2 * float(np.quantile(np.abs(errors[errors != 0]), 0.01))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -126,8 +125,10 @@ def _ranks(entries: Entries, given: int | None) -> list[int]:
     if given:
         return [given]
     most = min(entries.count / sum(entries.shape), min(entries.shape))
-    wider = (min(rank, int(most)) for less, rank in pairwise(_RANKS) if most > 1.5 * less)
-    return [min(_RANKS[0], *entries.shape), *wider]
+    ranks = [min(_RANKS[0], *entries.shape), *(rank for rank in _RANKS[1:] if rank <= most)]
+    # A last, shorter step, as long as the rank stays low.
+    last = int(min(most, min(entries.shape) / 3, _RANKS[-1]))
+    return [*ranks, last] if last > 1.5 * ranks[-1] else ranks
 
 
 def _burn_in(chain: Chain, patience: int) -> Iterator[Step[Chain]]:
