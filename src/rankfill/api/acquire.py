@@ -15,7 +15,7 @@ from rankfill.api.complete import complete
 from rankfill.api.completion import Completion
 from rankfill.api.methods import METHODS
 from rankfill.api.options import check_options, checked_rank, whole
-from rankfill.api.rules import as_cells
+from rankfill.api.rules import COST_OPTIONS, as_cells
 from rankfill.core.errors import InputError, RankfillWarning
 from rankfill.core.inputs import as_observations
 from rankfill.core.observations import Observations, checked_shape
@@ -25,7 +25,6 @@ from rankfill.sampling import strategies
 from rankfill.sampling.cells import OpenCells
 from rankfill.sampling.survey import Ending, Measure, Survey
 
-_COSTS = ("costs", "row_costs", "column_costs")
 # Options of the final fit, which a strategy also gets if it names them.
 _SHARED = frozenset(inspect.signature(complete).parameters)
 
@@ -117,7 +116,7 @@ def acquire(
     cells = OpenCells.of(shape, allowed, symmetric=symmetric)
     if forbidden is not None:
         cells = cells.without(*as_cells(known, forbidden, "forbidden"))
-    budget = _checked_budget(budget, priced=not own.keys().isdisjoint(_COSTS))
+    budget = _checked_budget(budget, priced=not own.keys().isdisjoint(COST_OPTIONS))
     sides = OpenCells.of(shape, allowed) if symmetric else None
     survey = Survey(measure, known, cells, budget, whole("rounds", rounds, 1), sides)
     try:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from rankfill.api.options import between
-from rankfill.api.rules import as_cells, as_costs, as_rules
+from rankfill.api.rules import COST_OPTIONS, as_cells, as_costs, as_rules
 from rankfill.campaign.ledger import State
 from rankfill.campaign.setup import Setup
 from rankfill.campaign.study import Study
@@ -12,8 +12,7 @@ from rankfill.core.errors import InputError
 from rankfill.core.wording import counted
 from rankfill.sampling.cells import Cells, joined
 
-_COSTS = ("costs", "row_costs", "column_costs")
-_SETTINGS = ("budget", "target_error", "allow", "forbid", *_COSTS)
+_SETTINGS = ("budget", "target_error", "allow", "forbid", *COST_OPTIONS)
 
 
 def amend(study: Study, changes: dict[str, Any]) -> None:
@@ -28,7 +27,7 @@ def amend(study: Study, changes: dict[str, Any]) -> None:
         checked = None if target == 0 else between("target_error", target, 0)
         setup = replace(setup, target_error=checked)
         notes.append(f"target error {target:g}")
-    if (costs := as_costs(table, *map(changes.get, _COSTS))) is not None:
+    if (costs := as_costs(table, *map(changes.get, COST_OPTIONS))) is not None:
         setup = setup.with_rules(costs=costs)
         notes.append("new costs")
     if changes.get("allow") is not None:

@@ -113,7 +113,7 @@ class Campaign:
         if lines is None:
             raise InputError(
                 f"{source_name(path)} is not a sheet: it needs a column named value, beside id or "
-                "beside row and column"
+                "beside row and column. Give a wide table's results as one line a cell"
             )
         with studying(self.path, write=True, source=Path(path).name) as study:
             try:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rankfill.api.options import between, check_options
-from rankfill.api.rules import as_rules
+from rankfill.api.rules import COST_OPTIONS, as_rules
 from rankfill.campaign.ledger import State
 from rankfill.campaign.setup import Setup, new_tag
 from rankfill.campaign.telling import Result
@@ -17,7 +17,7 @@ from rankfill.core.symmetry import paired
 from rankfill.sampling.cells import Cells
 
 MAX_CELLS = 10_000_000  # Of the first table: over a gigabyte on disk.
-_LIMITS = ("allowed", "forbidden", "costs", "row_costs", "column_costs", "budget", "audit_share")
+_LIMITS = ("allowed", "forbidden", *COST_OPTIONS, "budget", "audit_share")
 _FITTING = ("rank", "bounds", "transform", "symmetric", "seed", "tolerance", "threads")
 
 

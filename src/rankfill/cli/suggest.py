@@ -78,11 +78,11 @@ def _facts(batch: "Plan", count: int, notes: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _text(facts: dict[str, Any], priced: bool) -> str:
-    from rankfill.core.wording import counted
+    from rankfill.core.wording import capitalised, counted
 
     head = f"Suggested {counted(facts['cells'], 'cell')}"
     head += f" at a cost of {facts['cost']:,.10g}." if priced else "."
-    lines = [f"{note[:1].upper()}{note[1:]}." for note in facts["notes"]] + [head]
+    lines = [f"{capitalised(note)}." for note in facts["notes"]] + [head]
     lines += [f"{count:7,} {reason}" for reason, count in facts["reasons"].items()]
     if facts["cells"] < facts["wanted"]:
         lines.append(f"No other cell is unmeasured{', affordable' * priced} and allowed.")
