@@ -74,8 +74,8 @@ class _Run:
     def misfit(self) -> float:
         """The held-out mean square error times the median error, which sees the small lines."""
         held = self.search.held
-        errors = self.search.predicted(self.best.model) - held.values
-        errors = self.units.undone(errors, held.rows, held.columns) / self.entries.typical_size
+        back = self.units.originals(held) / self.entries.typical_size
+        errors = back * (self.search.predicted(self.best.model) - held.values)
         return float(np.mean(errors**2) * np.median(np.abs(errors)))
 
     def finished(self) -> Fit:

@@ -27,9 +27,9 @@ def error_bars(
 ) -> Uncertainty:
     """The uncertainty of `factors`, given the `model` and the `effects` of the training entries."""
     cells = search.held
-    values = cells.values, search.predicted(model), search.predicted(effects)
-    at = cells.rows, cells.columns
-    errors = HeldOut(*at, *(units.undone(each, *at) for each in values))
+    back = units.originals(cells)
+    predicted, baseline = back * search.predicted(model), back * search.predicted(effects)
+    errors = HeldOut(cells.rows, cells.columns, back * cells.values, predicted, baseline)
     rows, columns = _log_errors(model.rows, model.columns), _log_errors(model.columns, model.rows)
     hints = [
         (rows - np.log(units.row_scales), 0 * columns),

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rankfill.core.scaling import equilibrating_factors, in_own_unit
-from rankfill.kernels.arrays import Floats, Integers, Mask
+from rankfill.kernels.arrays import Floats, Mask
 from rankfill.kernels.entries import Entries
+from rankfill.kernels.local import LocalEntries
 from rankfill.solvers.regularised.model import Data
 from rankfill.solvers.regularised.side import Lines
 
@@ -30,9 +31,9 @@ class Units:
     column_centres: Floats
     variance: float
 
-    def undone(self, values: Floats, rows: Integers, columns: Integers) -> Floats:
-        """These cells' values in the table's own units."""
-        return values / (self.row_scales[rows] * self.column_scales[columns])
+    def originals(self, cells: LocalEntries) -> Floats:
+        """The factors that take these cells back to the table's own units."""
+        return 1 / (self.row_scales[cells.rows] * self.column_scales[cells.columns])
 
 
 def possible_units(entries: Entries) -> Iterator[Units]:
