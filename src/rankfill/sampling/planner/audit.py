@@ -156,7 +156,7 @@ def verdict(
         return Verdict.BUDGET_SPENT
     if trusted and _had_its_chance(shape, measured):
         # One wild cell can hide a structure from a few batches, so a longer view must agree.
-        longer = audited_error(audit, np.count_nonzero(audit.drawn) // 2) or trusted
+        longer = audited_error(audit, int(audit.drawn.sum()) // 2) or trusted
         if all(one.error > _LEAST_GAIN * one.baseline > 0 for one in (trusted, longer)):
             return Verdict.NO_STRUCTURE
     return Verdict.GO_ON
