@@ -69,3 +69,16 @@ def test_a_smooth_function_is_exact_only_if_its_missing_cells_are():
     table = hidden(np.random.default_rng(1), truth, 0.8)
     fit = exact_completion(entries_of(table), Settings())
     assert fit is None or gap_error(fit.left @ fit.right.T, table, truth) < 1e-4
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_thin_lines_add_no_components(seed):
+    generator = np.random.default_rng(seed)
+    truth = low_rank(generator, (400, 300))
+    known = generator.random(truth.shape) < np.outer(
+        *(0.15 * generator.lognormal(0, 1.3, side) for side in truth.shape)
+    )
+    fit = rf.complete(np.where(known, truth, np.nan), warn=False)
+    assert (fit.rank, fit.details["exact"]) == (3, True)
+    thick = np.ix_(known.sum(axis=1) > 8, known.sum(axis=0) > 8)
+    np.testing.assert_allclose(fit.filled()[thick], truth[thick], atol=1e-6)

@@ -11,9 +11,9 @@ from rankfill.core.scaling import in_own_unit
 from rankfill.core.settings import Settings
 from rankfill.core.svd import factor_svd, orthonormal
 from rankfill.core.uncertainty import NORMAL_SCORES
+from rankfill.inference.thick import from_thick_lines, has_thin_lines
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
-from rankfill.solvers.least_squares import exact_fit
 from rankfill.validation.calibration import LEAST_NOISE, uniform_uncertainty
 from rankfill.validation.effects import fit_effects
 
@@ -22,16 +22,25 @@ _LEFT, _LEFT_IN_A_LINE = 1e-3, 3e-2
 _ROUNDING = 1e-14
 # A line that magnifies the errors of its entries this much is not fixed by them.
 _MOST_GAIN = 1e4
+_THIN = 1 / 3  # Of the usual number of entries in a line.
 _MANY_SPARE, _LUCK = 30, 0.02
 
 
 def exact_completion(entries: Entries, settings: Settings) -> Fit | None:
     """The exact fit with its error bars, or None if the entries have noise or leave it open."""
-    fit = exact_fit(entries, settings)
+    usual = entries.count / max(map(np.count_nonzero, (entries.row_counts, entries.column_counts)))
+    fit = from_thick_lines(entries, settings, _THIN * float(usual))
     # Effects have rank 2, but need half the entries that a general matrix of that rank does.
     if (fit is None or fit.rank <= 2) and (additive := _additive_fit(entries)) is not None:
         additive = replace(additive, rank=(fit or additive).rank)
         return _with_error_bars(entries, additive, exposure_power=0.0)
+    if fit is None:
+        return None
+    if (confirmed := _confirmed(entries, fit)) is not None:
+        return confirmed
+    if not has_thin_lines(entries, 2 * fit.rank):
+        return None
+    fit = from_thick_lines(entries, settings, 2 * fit.rank)
     return fit and _confirmed(entries, fit)
 
 
