@@ -72,14 +72,14 @@ def problems(data: Path | None) -> dict[str, tuple[Trial, float]]:
         for per_row in (80, 200):
             found[f"noisy, {method}, {per_row} a row"] = partial(over_oracle, method, per_row), 1.1
     if data is not None:
-        found["dinosaur"] = partial(residual, data / "sfm_dino_trimmed.csv.gz"), 1.0846735
+        found["dinosaur"] = partial(residual, data / "tables/sfm_dino_trimmed.csv.gz"), 1.0846735
     return found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="run the problems whose names hold these words")
-    parser.add_argument("--data", type=Path, help="the folder with sfm_dino_trimmed.csv.gz")
+    parser.add_argument("--data", type=Path, help="the folder that holds tables/")
     parser.add_argument("--trials", type=int, default=20)
     parser.add_argument("--seed", type=int, default=0)
     arguments, lines = parser.parse_args(), []

@@ -120,6 +120,25 @@ def test_a_few_thin_rows_do_not_lower_the_rank_of_noisy_entries(generator):
     assert rf.estimate_rank(rf.Observations(*cells, values, truth.shape)) == 5
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_thin_lines_do_not_raise_the_rank_of_exact_entries(seed):
+    generator = np.random.default_rng(seed)
+    truth = generator.standard_normal((600, 3)) @ generator.standard_normal((3, 300))
+    chances = np.outer(generator.lognormal(size=600), generator.lognormal(size=300))
+    table = np.where(generator.random(truth.shape) < 0.08 * chances / chances.mean(), truth, np.nan)
+    assert rf.estimate_rank(table) == solved(table, warn=False).rank == 3
+
+
+@pytest.mark.parametrize("method", ["least-squares", "optspace"])
+def test_a_start_that_never_saw_a_group_still_fits_it(generator, method):
+    truth = generator.standard_normal((60, 2)) @ generator.standard_normal((2, 40))
+    within = (np.arange(60)[:, None] < 30) == (np.arange(40) < 20)
+    table = np.where(within & (generator.random(truth.shape) < 0.8), truth, np.nan)
+    start = solved(np.where(np.arange(40) < 20, table, np.nan), rank=2, warn=False)
+    fit = rf.complete(table, method=method, rank=2, start=start, warn=False)
+    np.testing.assert_allclose(fit.filled()[within], truth[within], atol=1e-5)
+
+
 def test_a_spare_component_does_not_hide_in_the_missing_block(generator):
     truth = generator.standard_normal((60, 2)) @ generator.standard_normal((2, 60))
     table = truth.copy()

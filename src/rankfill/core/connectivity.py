@@ -135,8 +135,7 @@ def _by_size(entries: Entries, rows: Integers, columns: Integers) -> Groups:
 def only_rows(entries: Entries, rows: Mask) -> LocalEntries:
     """The entries of a few rows, in this process and in a table of the same shape."""
     if not isinstance(entries, LocalEntries):
-        every = np.full(entries.shape[1], 2**32 - 1, np.uint32)
-        return entries.split(rows.astype(np.uint32), every, 0.5)[1].gathered()
+        return entries.within(rows, np.ones(entries.shape[1], bool)).gathered()
     starts = entries.pattern.starts
     at = runs(starts[:-1][rows], starts[1:][rows])[1]
     pattern = Pattern(

@@ -46,6 +46,9 @@ def factor_svd(left: Floats, right: Floats) -> Svd:
 def start_basis(left: Floats, right: Floats, rank: int, generator: np.random.Generator) -> Floats:
     """The leading right singular vectors of an earlier fit, made up to `rank` with random ones."""
     known = factor_svd(left, right).right[:, :rank]
+    # Lines that the fit never saw are zero, and a group of them would stay so.
+    unseen = ~right.any(axis=1)
+    known[unseen] = generator.standard_normal(known[unseen].shape) / len(right) ** 0.5
     more = generator.standard_normal((len(right), rank - known.shape[1]))
     return orthonormal(np.hstack([known, more]))
 

@@ -11,9 +11,10 @@ from rankfill.core.scaling import in_own_unit
 from rankfill.core.settings import Settings
 from rankfill.core.svd import factor_svd, orthonormal
 from rankfill.core.uncertainty import NORMAL_SCORES
-from rankfill.inference.thick import from_thick_lines, has_thin_lines
+from rankfill.inference.thick import from_thick_lines
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
+from rankfill.solvers.thin import has_thin_lines
 from rankfill.validation.calibration import LEAST_NOISE, uniform_uncertainty
 from rankfill.validation.effects import fit_effects
 

@@ -1,13 +1,9 @@
-"""The exact fit of a table's well-filled lines, carried on to its thin ones.
-
-Thin lines settle slowly, and a search of all the entries spends components on patching them.
-"""
+"""The exact fit of a table's well-filled lines, carried on to its thin ones."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from rankfill.core.connectivity import degrees
 from rankfill.core.fit import Fit
 from rankfill.core.settings import Settings
 from rankfill.core.svd import orthonormal
@@ -15,22 +11,15 @@ from rankfill.kernels.arrays import Floats, Mask
 from rankfill.kernels.entries import Entries
 from rankfill.kernels.local import LocalEntries
 from rankfill.solvers import least_squares
+from rankfill.solvers.thin import thick_part
 
 _ROUNDS = 4
 
 
-def has_thin_lines(entries: Entries, least: float) -> bool:
-    """Whether some row or column has entries, but fewer than `least`."""
-    counts = degrees(entries)
-    return bool(((counts > 0) & (counts < least)).any())
-
-
 def from_thick_lines(entries: Entries, settings: Settings, least: float) -> Fit | None:
     """The fit of all the entries, if those in lines of `least` or more are exactly low-rank."""
-    if not (isinstance(entries, LocalEntries) and has_thin_lines(entries, least)):
+    if not isinstance(entries, LocalEntries) or (thick := thick_part(entries, least)) is entries:
         return least_squares.exact_fit(entries, settings)
-    rows, columns = entries.row_counts >= least, entries.column_counts >= least
-    thick = entries.subset(rows[entries.rows] & columns[entries.columns])
     if not thick.count or (core := least_squares.exact_fit(thick, settings)) is None:
         return None
     unit = entries.scaled(1 / entries.typical_size)
@@ -38,8 +27,6 @@ def from_thick_lines(entries: Entries, settings: Settings, least: float) -> Fit 
     for _ in range(_ROUNDS):
         left, rows = _solved(unit, right, columns)
         right, columns = _solved(unit.T, left, rows)
-    # A row and a column that meet only each other would both stay at zero.
-    right[~columns & ~right.any(axis=1)] = right.std(axis=0)
     start = replace(core, left=left, right=right)
     fit = least_squares.solve(entries, replace(settings, rank=core.rank, start=start))
     return fit if fit.converged else None

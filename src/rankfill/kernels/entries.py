@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from rankfill.kernels.arrays import Floats, Integers
+from rankfill.kernels.arrays import Floats, Integers, Mask
 
 if TYPE_CHECKING:
     from rankfill.kernels.local import LocalEntries
@@ -152,6 +152,10 @@ class Entries(ABC):
             for counts in (self.row_counts, self.column_counts)
         )
         return self.split(row_keys, column_keys, share)
+
+    def within(self, rows: Mask, columns: Mask) -> Self:
+        """The entries whose row and column are both marked, in a matrix of the same shape."""
+        return self.split(rows.astype(np.uint32), columns * np.uint32(2**32 - 1), 0.5)[1]
 
     @property
     def column_counts(self) -> Integers:

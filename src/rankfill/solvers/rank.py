@@ -17,7 +17,8 @@ def estimate_rank(entries: Entries, seed: int = 0, rule: str = "fit") -> int:
     """The rank by the rule "fit" (see `least_squares.search`) or "slides" (RankEstimation)."""
     entries, generator = in_own_unit(entries)[0], np.random.default_rng(seed)
     if rule == "fit":
-        return best_rank(entries, find_rank(entries, Settings(), generator), seed)
+        settings = Settings(seed=seed)
+        return best_rank(entries, find_rank(entries, settings, generator), settings)
     if rule == "slides":
         return _rank_estimation(entries, generator)
     raise InputError(f'the rule must be "fit" or "slides", not {rule!r}')

@@ -1,12 +1,25 @@
-"""Choosing among the equally good fits of a line that has fewer entries than the rank."""
+"""Lines with few entries: leaving them out, and choosing among their equally good fits."""
 
 import numpy as np
 
-from rankfill.core.connectivity import only_rows
+from rankfill.core.connectivity import degrees, only_rows
 from rankfill.core.convergence import Factors
 from rankfill.core.svd import basis_and_core
 from rankfill.kernels.arrays import Floats
 from rankfill.kernels.entries import Entries
+
+
+def has_thin_lines(entries: Entries, least: float) -> bool:
+    """Whether some row or column has entries, but fewer than `least`."""
+    counts = degrees(entries)
+    return bool(((counts > 0) & (counts < least)).any())
+
+
+def thick_part(entries: Entries, least: float) -> Entries:
+    """The entries in lines of `least` or more. Thin lines settle slowly, and mislead a search."""
+    if not has_thin_lines(entries, least):
+        return entries
+    return entries.within(entries.row_counts >= least, entries.column_counts >= least)
 
 
 def settled(entries: Entries, left: Floats, right: Floats) -> Factors:

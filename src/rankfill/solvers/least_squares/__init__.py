@@ -33,9 +33,9 @@ def _solve(entries: Entries, settings: Settings) -> Fit:
         return problem.fit(run.fit(entries, rank, start))
     if rank is None:
         found = find_rank(entries, settings, run.generator)
-        if found.fit.exact:
-            return problem.fit(run.polish(found.rescaled, found.fit.svd.right[:, : found.rank]))
-        rank = best_rank(entries, found, settings.seed)
+        rank = best_rank(entries, found, settings)
+        if found.fit.exact and rank == found.rank:
+            return problem.fit(run.polish(found.rescaled, found.fit.svd.right[:, :rank]))
     return problem.fit(run.fit(entries, rank, None))
 
 

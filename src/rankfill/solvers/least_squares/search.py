@@ -16,8 +16,10 @@ from rankfill.kernels.entries import Entries
 from rankfill.solvers.least_squares import annealing
 from rankfill.solvers.least_squares.alternating import sweeps
 from rankfill.solvers.least_squares.annealing import Annealed
+from rankfill.solvers.least_squares.fixed_rank import Run, is_ample
 from rankfill.solvers.least_squares.leap import invites_leap, leap
 from rankfill.solvers.least_squares.rescaling import Rescaled, rescalings
+from rankfill.solvers.thin import thick_part
 
 _FIRST_WIDTH = 8
 _PATIENCE = 8
@@ -31,6 +33,7 @@ _CHEAP_SWEEP = 4e9  # Entries times the squared rank.
 _HELD_SHARE = 0.1
 _LEAST_HELD = 20
 _HOPELESS = 2
+_FAINT = 0.05
 # In a small table with few entries to spare, an exact fit looks like noise until late.
 _FEW_ENTRIES, _LEAST_SPARE = 5000, 3
 
@@ -44,11 +47,13 @@ class Found:
     rescaled: Rescaled
 
 
-def best_rank(entries: Entries, found: Found, seed: int) -> int:
+def best_rank(entries: Entries, found: Found, settings: Settings) -> int:
     """The rank, up to the one found, whose fit with no penalty predicts held-out cells best."""
-    if found.fit.nearly_exact or found.rank == 1:
-        return found.rank
-    kept, held = entries.hold_out(_HELD_SHARE, seed)
+    if found.rank == 1:
+        return 1
+    if found.fit.nearly_exact:
+        return _without_patches(entries, found, settings)
+    kept, held = entries.hold_out(_HELD_SHARE, settings.seed)
     if held.count < _LEAST_HELD:
         return found.rank
     right = found.rescaled.undo(*found.fit.svd.balanced())[1].astype(np.float32)
@@ -63,6 +68,22 @@ def best_rank(entries: Entries, found: Found, seed: int) -> int:
             break
         rank -= max(rank // (12 if losses[rank] == least else 4), 1)
     return min(losses, key=lambda rank: np.nan_to_num(losses[rank], nan=math.inf))
+
+
+def _without_patches(entries: Entries, found: Found, settings: Settings) -> int:
+    """The rank of an exact fit, less any faint components that only patch thin lines."""
+    values, generator = found.fit.svd.values, np.random.default_rng(settings.seed)
+    if values[found.rank - 1] > _FAINT * values[0]:
+        return found.rank
+    thick = thick_part(entries, 3 * found.rank)
+    if thick is entries or not is_ample(thick, found.rank):
+        return found.rank
+    again = find_rank(thick, settings, generator)
+    if not again.fit.nearly_exact or again.rank >= found.rank:
+        return found.rank
+    scaled = found.rescaled.entries
+    loss = scaled.loss(*Run(settings, generator).fit(scaled, again.rank, None).state)
+    return again.rank if replace(found.fit, loss=loss).nearly_exact else found.rank
 
 
 def _steady(counts: Integers, rank: int) -> Mask:
