@@ -5,6 +5,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
+import rankfill as rf
 from benchmarks.programs import FORMS, cvxpy_optimum, dense_objective, small_program
 from rankfill.core.errors import InputError
 from rankfill.core.fit import StopReason
@@ -310,3 +311,10 @@ def test_a_start_in_other_units_is_dropped(generator):
     start = solve(table.with_cells(table.rows, table.columns, 1e100 * table.values))
     fit = solve(table, start=start)
     assert truth.error(fit.left, fit.right) < 1e-4
+
+
+def test_a_penalty_path_that_runs_out_of_time_is_not_converged(generator):
+    table = generator.standard_normal((30, 2)) @ generator.standard_normal((2, 20))
+    table[generator.random(table.shape) < 0.3] = np.nan
+    fit = rf.complete(table, method="nuclear", penalty="auto", time_limit=1e-9, warn=False)
+    assert (fit.converged, fit.stop_reason) == (False, "time limit")

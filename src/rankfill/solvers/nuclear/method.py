@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from numbers import Real
 
-from rankfill.core.driver import Step, iterate
+from rankfill.core.driver import Step, iterate, out_of_time
 from rankfill.core.errors import InputError
 from rankfill.core.fit import Fit, StopReason
 from rankfill.core.settings import Settings
@@ -27,9 +27,9 @@ _LEAST_PENALTY = 1e-20  # For values of unit size.
 def solve(entries: LocalEntries, settings: Settings) -> Fit:
     """The convex optimum, to a relative duality gap within the tolerance."""
     tolerance = settings.tolerance or _TOLERANCE
-    outcome = iterate(
-        steps(entries, settings), settings, stage="nuclear", tolerance=tolerance, limit=_SWEEPS
-    )
+    iterates = steps(entries, settings)
+    path_was_cut = settings.penalty == "auto" and out_of_time(settings)
+    outcome = iterate(iterates, settings, stage="nuclear", tolerance=tolerance, limit=_SWEEPS)
     last = outcome.state.pruned()
     gap = last.gap
     penalty = last.sweep.penalty * last.program.penalty_unit
@@ -52,7 +52,7 @@ def solve(entries: LocalEntries, settings: Settings) -> Fit:
         last.left,
         last.right,
         last.rank,
-        outcome.stop_reason,
+        StopReason.TIME_LIMIT if path_was_cut else outcome.stop_reason,
         outcome.iterations,
         details,
         tuple(notes),
