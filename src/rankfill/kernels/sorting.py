@@ -21,7 +21,7 @@ _MOST_BUCKETS = 2**9  # Places to which a core can write at once without missing
 _CACHED = 2**18  # Entries so few that their order of writing hardly matters.
 _DIGIT_BITS = 13
 _APART = 32  # Counters between those of two threads, which must not share a cache line.
-_LEAST_PART, _MOST_PART = 100_000, 2**23
+_LEAST_PART, _MOST_PART = 40_000, 2**23
 _NONE = frozen((), np.int32)
 
 
