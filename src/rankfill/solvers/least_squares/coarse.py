@@ -14,7 +14,7 @@ from rankfill.kernels.pattern import Pattern
 TOLERANCE = 1e-2
 
 _LEAST_ENTRIES = 2_000_000
-_ENTRIES_A_FACTOR = 25  # What an average column keeps for each of its unknowns.
+_ENTRIES_A_FACTOR = 16  # What an average column keeps for each of its unknowns.
 _LEAST_STEP, _MOST_STEP = 4, 32
 _RUNS = 256  # The sample's rows lie in this many runs, which are quick to copy.
 
