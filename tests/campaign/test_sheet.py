@@ -62,6 +62,7 @@ def test_the_sheet_of_a_twin_study_is_refused(start):
         ({"status": "done"}, "the value is blank"),
         ({"value": "3", "status": "not sure"}, "the status is 'not sure'"),
         ({"value": "12 mg"}, "the value is .12 mg."),
+        ({"value": "2%"}, "a sheet takes no percent or currency sign"),
         ({"value": "1,234"}, "--decimal"),
     ],
 )

@@ -106,8 +106,8 @@ def test_further_spellings_of_a_gap(read, contents):
         ("name,a,b\nx,1.5,2\ny,3,\nSum,4.5,2\nMean,2.25,2\nSD,1.1,\n", ["x", "y"], ["a", "b"]),
         ("n,a,b,Total 2020\nx,1.5,2,3.5\ny,3,,3\n", ["x", "y"], ["a", "b"]),
         ("n,a,b\nx,1.5,2\ny,3,\ncount,2,1\nmean,2.25,2\n25%,1.9,2\n", ["x", "y"], ["a", "b"]),
-        (",v,v\ntest,a,b\nn,,\nx,1.5,2\ny,3,\n", ["x", "y"], ["a", "b"]),
-        (",v,v\nitem,31,7\nn,,\nx,1.5,2\ny,3,\n", ["x", "y"], ["31", "7"]),
+        (",v,v\ntest,a,b\nname,,\nx,1.5,2\ny,3,\n", ["x", "y"], ["a", "b"]),
+        (",v,v\nitem,31,7\nid,,\nx,1.5,2\ny,3,\n", ["x", "y"], ["31", "7"]),
         ("n,a,b\n9:00,1.5,2\n9:30,3,\nSource: us\n", ["9:00", "9:30"], ["a", "b"]),
         ("# a b\n1.5 2\n3 nan\n", None, ["a", "b"]),
         (",name,a,b\n0,x,1.5,2\n1,y,3,\n", ["x", "y"], ["a", "b"]),
@@ -127,7 +127,7 @@ def test_a_last_row_is_left_out_only_if_it_adds_up(read, last, height):
 def test_subtotals_are_left_out(read):
     table = read("n,a,b\nw,1,2\nx,2,\nEast Total,3,2\ny,4,1\nz,1,1\nWest Total,5,2\nAll,8,4\n")
     assert list(table.row_labels) == list("wxyz")
-    assert "the totals on lines 4, 7 and 8 left out" in table.notes[0]
+    assert "on lines 4 ('East Total'), 7 ('West Total') and 8 ('All') left out" in table.notes[0]
 
 
 def test_rows_that_are_yet_to_be_measured_are_no_footer(read):
@@ -148,7 +148,7 @@ def test_a_long_table_as_statistical_offices_publish_it(read):
 def test_a_long_table_may_end_in_a_total(read, contents):
     table = read(LONG + "Total,,1241.251\n")
     assert contents(table) == TABLE
-    assert "the totals on line 9 left out" in table.notes[0]
+    assert "the totals on line 9 ('Total') left out" in table.notes[0]
 
 
 def test_row_numbers_before_the_names_are_no_values(read):
@@ -161,7 +161,7 @@ def test_a_long_table_as_r_melts_it(read, contents):
     assert contents(table) == (["x", "y"], ["a", "b"], [[1, None], [2, 4]])
 
 
-@pytest.mark.parametrize("header", ["n,c,,t,\n,1,2,1,2", "arm,c,c,t,t\nrep,1,2,1,2\nn,,,,"])
+@pytest.mark.parametrize("header", ["n,c,,t,\n,1,2,1,2", "arm,c,c,t,t\nrep,1,2,1,2\nsite,,,,"])
 def test_a_header_of_two_lines_is_joined(read, header):
     table = read(f"{header}\nx,1.5,2.5,3.5,\ny,2.5,,4.5,5.5\n")
     assert list(table.column_labels) == ["c / 1", "c / 2", "t / 1", "t / 2"]
@@ -169,7 +169,7 @@ def test_a_header_of_two_lines_is_joined(read, header):
 
 
 def test_a_first_row_that_repeats_is_no_second_header(read):
-    assert len(read("n,c,c,t,t\nx,1,2,1,2\ny,2,,4,5\n")) == 7
+    assert len(read("n,c,c,t,t\nx,1,2,2,3\ny,2,,4,5\n")) == 7
 
 
 def test_a_group_named_on_its_first_row_names_them_all(read):

@@ -8,6 +8,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from rankfill.campaign.ledger import Event, Measurement, State
 from rankfill.campaign.setup import Setup
@@ -20,6 +21,7 @@ from rankfill.files.options import ReadOptions
 from rankfill.files.output.write import write_records
 from rankfill.files.records import Records, find_records
 from rankfill.files.source import naming, open_source
+from rankfill.files.units import without_units
 from rankfill.kernels.arrays import Integers
 
 SUGGESTED_ID = re.compile(r"r([0-9]{1,9})c([0-9]{1,9})")
@@ -158,6 +160,12 @@ def _value_fault(text: str, fault: str) -> str:
         fault = (
             "which is a bound and not a measurement; type the number to use in its place, or "
             "clear it and put `failed` in the status"
+        )
+    elif without_units(pl.Series([text])).item() != text:
+        # A study does not know its table's unit, nor whether that had 12.5 or 0.125 for 12.5%.
+        fault = (
+            "but a sheet takes no percent or currency sign; type the bare number on the study's "
+            "scale (where a table's text was 12.5%, the study holds 12.5)"
         )
     elif _STATUSES.get(text.lower()) in ("failed", "cancelled"):
         fault = "which belongs in the status column; move it there"

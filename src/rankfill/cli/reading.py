@@ -76,6 +76,9 @@ class Reading(Spelling):
     header: Annotated[
         bool | None, Option("--header/--no-header", help="Whether a line names the columns.")
     ] = None
+    header_lines: Annotated[
+        int | None, Option(metavar="N", help="How many lines name the columns.")
+    ] = None
     skip: Annotated[
         int | None, Option(metavar="N", help="The number of lines above the table.")
     ] = None

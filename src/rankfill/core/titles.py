@@ -10,6 +10,7 @@ _STAMP = re.compile(r"(.+ )?timestamp|year|date|datetime|time period")
 _PERIOD = re.compile(r"time|month|week|day|hour|quarter|period")
 _VALUE = re.compile(r"(obs )?value|val|rating|score|measurement|result|count|amount")
 _NAME = re.compile(r"(.* )?(name|label)|country|region|site|model|gene")
+_LEVEL = re.compile(r"rep|replicate|repeat|run|trial|dose|level")
 _REMARK = re.compile(r"(.+ )?(note|comment|remark|description|status|flag|source|unit|group)s?")
 
 
@@ -47,6 +48,11 @@ def is_the_value(title: str) -> bool:
 def is_name(title: str) -> bool:
     """Whether, over a first column, it heads the rows' labels, as name or site does."""
     return _NAME.fullmatch(_words(title)) is not None
+
+
+def is_level(title: str) -> bool:
+    """Whether, before a line of numbers, it says that they name the columns, as rep or year do."""
+    return is_key(title) or is_time(title) or _LEVEL.fullmatch(_words(title)) is not None
 
 
 def is_index(title: str) -> bool:

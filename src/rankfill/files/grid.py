@@ -52,6 +52,12 @@ class Grid:
         """One row's cells."""
         return self.cells.slice(row * self.width, self.width).to_list()
 
+    def shown(self, row: int) -> str:
+        """The start of a row, for a message."""
+        cells = list(filter(None, self.row(row)))
+        text = " ".join(", ".join(cells[:4]).split())
+        return text[:60] + "..." * (len(cells) > 4 or len(text) > 60)
+
     def joined(self) -> pl.Series:
         """Each row's cells with spaces between them."""
         columns = map(self.column, range(self.width))

@@ -29,7 +29,7 @@ def read_long(table: Table, roles: Roles) -> Observations:
     named = keys.filled().all(axis=1)
     totals = ~named & find_totals(values[:, None], keys.joined())
     kept = named | ~(totals | np.isnan(values))
-    table = replace(table, notes=(*table.notes, *totals_notes(keys.lines[totals])))
+    table = replace(table, notes=(*table.notes, *totals_notes(keys.keeping(totals))))
     if not kept.any():
         raise InputError("no line has both a row and a column label")
     body, titles = table.body.keeping(kept), role_titles(table, roles)

@@ -16,7 +16,7 @@ _KINDS: dict[str, tuple[str, tuple[type, ...], bool]] = {
     **dict.fromkeys(("labels", "row", "column", "value", "weight"), _COLUMNS),
     "average_repeats": _FLAG,
     "header": _FLAG,  # Never a number: in pandas, header=0 means that there is one.
-    "skip": ("a number of lines", (int,), False),
+    **dict.fromkeys(("header_lines", "skip"), ("a number of lines", (int,), False)),
     "missing": ("a word or a number, or a list of them", (str, int, float), True),
     "sheet": ("a sheet's name or number", (str, int), False),
     **dict.fromkeys(("separator", "decimal", "encoding"), _TEXT),
@@ -35,6 +35,7 @@ class ReadOptions:
     weight: Column | None = None
     average_repeats: bool = False
     header: bool | None = None
+    header_lines: int | None = None
     skip: int | None = None
     missing: str | float | Sequence[str | float] = ()
     sheet: str | int | None = None
@@ -54,6 +55,8 @@ class ReadOptions:
             raise InputError(f"the decimal mark is '.' or ',', not {self.decimal!r}")
         if self.skip is not None and self.skip < 0:
             raise InputError(f"skip is a number of lines, not {self.skip!r}")
+        if self.header_lines is not None and (self.header_lines < 1 or self.header is False):
+            raise InputError("--header-lines is 1 or more; for no header, give --no-header alone")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise InputError(
                 f"the separator is one character, tab or space: not {self.separator!r}"

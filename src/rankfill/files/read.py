@@ -31,6 +31,7 @@ def read(path: PathLike, **options: Any) -> Observations:
         row, column, value, weight: The columns of a long table. `row` and `column` may be lists.
         average_repeats: Average repeats of a cell even if they differ in an unused column.
         header: Whether the table's first line names its columns.
+        header_lines: How many lines name the columns, from the first that is not skipped.
         skip: The number of lines above the table.
         missing: Further spellings of a missing value, such as 99 or "n.d.".
         sheet: The name or number of a workbook's sheet.

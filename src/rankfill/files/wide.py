@@ -114,7 +114,7 @@ def _kept(
         rows[:] = side.filled().any(axis=1) | ~np.isnan(values).all(axis=1)
         side, values = side.keeping(rows), values[rows]
         totals = find_totals(values, side.joined())
-        notes += totals_notes(side.lines[totals])
+        notes += totals_notes(side.keeping(totals))
         rows[rows.copy()], values = ~totals, values[~totals]
     if table.has_header:
         columns[:] = ~find_totals(values.T, pl.Series(table.names).gather(places))

@@ -7,13 +7,13 @@ import numpy as np
 
 from rankfill.core import titles
 from rankfill.core.errors import InputError
-from rankfill.files.finding.levels import find_levels
+from rankfill.files.finding.levels import are_crossed, find_levels, join_levels
 from rankfill.files.finding.top import Top
 from rankfill.files.options import ReadOptions
 from rankfill.files.units import without_units
 from rankfill.kernels.arrays import Floats
 
-_TWO_TITLES = re.compile(r".+(\\| / ).+")  # Such as "drug \ dose", in the corner.
+_TWO_TITLES = r".(\\| / )."  # Such as "drug \ dose", in the corner.
 _REMARK = re.compile(r"#|```|sep=|//")
 
 
@@ -27,6 +27,10 @@ class Start(NamedTuple):
 
 def find_start(top: Top, options: ReadOptions) -> Start:
     """Where the table starts among lines that are not blank."""
+    if (count := options.header_lines) is not None:
+        if count >= len(top):
+            raise InputError(f"--header-lines {count} leaves no rows under the header")
+        return Start(0, count, join_levels(top, 0, count - 1).names if count > 1 else None)
     start = 0
     if options.skip is None:
         start = _skip_settings(top)
@@ -35,7 +39,7 @@ def find_start(top: Top, options: ReadOptions) -> Start:
     if options.header is not False and (levels := find_levels(top, start, bool(verdict))):
         return Start(levels.first, levels.last + 1, levels.names)
     if verdict is None:
-        shown = ", ".join(top.grid.row(start)[:4]) + (", ..." if top.grid.width > 4 else "")
+        shown = top.grid.shown(start)
         raise InputError(
             f"line {top.grid.lines[start]} ({shown}) may be a header of numbers, or the first row "
             "of values; say which with --header or --no-header"
@@ -72,14 +76,17 @@ def _skip_titles(top: Top, options: ReadOptions) -> int:
     best = max(worded, key=merit, default=None)
     if best is not None and sizes[best] >= min(sizes[first], sizes.max() - 1):
         return best
-    if first and (options.header or _is_header(top.below(first)) is not False):
+    headed = _is_header(top.below(first)) if options.header is None else options.header
+    if first and headed is not False:
         return first
     if best is not None and sizes[best] > 1:
         return best
     # With no header, a line is a title unless it could be a row with few values or none.
     for row in range(first):
+        text = grid.row(row)[0]
         apart = grid.lines[row + 1] > grid.lines[row] + 1 or grid.widths[row] < grid.widths[first]
-        remark = apart or _REMARK.match(grid.row(row)[0]) or words[row, valued].any()
+        marked = _REMARK.match(text) and text[0] != grid.row(first)[0][:1]
+        remark = apart or marked or words[row, valued].any()
         if known[row].any() or not remark:
             return row
     return first
@@ -93,8 +100,10 @@ def _is_header(top: Top) -> bool | None:
     valued = used & (counts >= words[1:].sum(axis=0))
     if not known[0].any():
         return bool(words[0, valued].any()) or not valued.any()
-    if 2 * words[0, valued].sum() > valued.sum() or _alone_has_units(top):
+    if _alone_has_units(top):
         return True
+    if 2 * words[0, valued].sum() > valued.sum():  # One word over and over may mark gaps.
+        return len(set(np.compress(valued & words[0], cells))) > 1 or None
     corner = int(used.argmax())
     titled = words[0, corner] and valued[corner]
     valued[corner] &= bool(known[0, corner])
@@ -103,18 +112,24 @@ def _is_header(top: Top) -> bool | None:
     if np.isnan(head).any() or not len(head):
         return False
     named = any(titles.is_key(cell) or titles.is_name(cell) for cell in cells if cell)
-    named |= bool(words[0, corner]) and _TWO_TITLES.fullmatch(cells[corner]) is not None
+    paired = top.grid.column(corner).str.contains(_TWO_TITLES)
+    two_titles = words[0, corner] and paired[0] and not paired[1:].any()
     steps = np.diff(head)
     whole, distinct = not (head % 1).any(), len(np.unique(head)) == len(head)
     ordered = len(head) > 1 and bool((steps > 0).all() or (steps < 0).all())
     unlabelled = not cells[corner] and (words[1:, corner].any() or known[1:, corner].all())
-    if unlabelled and words[1:, corner].any():
-        return True
     # Doses, times or wavelengths, perhaps repeated, are seldom in order by chance.
-    graded = len(np.unique(head)) > 2 and bool((steps >= 0).all() or (steps <= 0).all())
-    graded &= bool(words[0, corner])
+    monotone = bool((steps >= 0).all() or (steps <= 0).all())
+    if unlabelled and words[1:, corner].any():
+        return whole or monotone or None
+    graded = len(np.unique(head)) > 2 and monotone and words[0, corner]
     if not distinct:
-        return None if named or graded else False
+        return None if named or graded or two_titles or are_crossed(top) else False
+    # A label may look like a title, as "Private label" and "EU / US" do, so the numbers must agree.
+    if two_titles and not named:
+        return (ordered and len(head) > 2) or None
+    if named and not (whole or ordered):
+        return None
     if named or (titled and (whole or ordered)) or not len(below):
         return bool(named or len(numbers) > 1)
     years = whole and head.min() >= 1800 and head.max() <= 2200

@@ -15,8 +15,9 @@ from rankfill.files.finding.header import find_start
 from rankfill.files.finding.top import TOP_LINES, Top
 from rankfill.files.grid import Grid, check_widths
 from rankfill.files.options import ReadOptions
-from rankfill.kernels.arrays import Mask
+from rankfill.kernels.arrays import Integers, Mask
 
+_MOST_QUOTED = 3
 _UNITS = re.compile(r"([(\[]?units?[)\]:]?)?", re.I)
 _RULE = re.compile(r"[:+]*---[-:+]*")  # Under the header, as databases and Markdown draw it.
 
@@ -74,15 +75,17 @@ def find_table(grid: Grid, options: ReadOptions) -> Table:
     has_header, footer = start.body > start.first, int(used.sum()) - len(rows)
     notes, first = [*grid.notes], rows[start.first]
     if start.first:
-        notes.append(f"{counted(int(grid.lines[first]) - 1, 'line')} above the table left out")
+        notes.append(_left_out(grid, rows[: start.first], "above the table"))
     if footer:
-        notes.append(f"{counted(footer, 'line')} under the table left out")
+        notes.append(_left_out(grid, np.flatnonzero(used)[-footer:], "under the table"))
+    if start.names:
+        notes.append(f"a header of {start.body - start.first} lines")
     if has_header:
         header = rows[start.body - 1]
         first = header + 1 + bool(_RULE.fullmatch("".join(grid.row(header + 1))))
         if _holds_units(top, start.body):
             first = rows[start.body] + 1
-            notes.append(f"the units on line {top.grid.lines[start.body]} left out")
+            notes.append(_left_out(top.grid, np.array([start.body]), "of units"))
     else:
         notes.append("no header")
         # A line of separators alone is a row of gaps, which only a table with no labels will keep.
@@ -97,14 +100,26 @@ def find_table(grid: Grid, options: ReadOptions) -> Table:
         _check_one_table(names, body)
         kept |= np.array([bool(name) for name in names])
         if (edge := _right_edge(names, kept)) < grid.width and kept[edge:].any():
+            beside = body.keeping(columns=np.arange(edge, grid.width))
+            quoted = _quoted(beside, np.flatnonzero(filled[:, edge:].any(axis=1)))
+            notes.append(f"the cells to the right of the table left out ({quoted})")
             kept[edge:] = False
-            notes.append("the cells to the right of the table left out")
     else:  # Without names, a column is known by its place alone.
         names = [""] * grid.width
         kept[0 if grid.separator else kept.argmax() : grid.width - kept[::-1].argmax()] = True
     places = np.flatnonzero(kept).tolist()
     names = [names[place] for place in places]
     return Table(names, body.keeping(columns=kept), places, has_header, options, tuple(notes))
+
+
+def _left_out(grid: Grid, rows: Integers, where: str) -> str:
+    return f"{counted(len(rows), 'line')} {where} left out ({_quoted(grid, rows)})"
+
+
+def _quoted(grid: Grid, rows: Integers) -> str:
+    """The first few rows, so that a reader can see whether they mattered."""
+    shown = [repr(grid.shown(row)) for row in rows[:_MOST_QUOTED]]
+    return ", ".join(shown) + ", ..." * (len(rows) > _MOST_QUOTED)
 
 
 def _holds_units(top: Top, row: int) -> bool:

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from rankfill.core.wording import named
-from rankfill.kernels.arrays import Floats, Integers, Mask
+from rankfill.files.grid import Grid
+from rankfill.kernels.arrays import Floats, Mask
 
 # As spreadsheets and their pivot tables name them, in the commoner languages.
 _SUM = (
@@ -43,9 +44,12 @@ def find_totals(values: Floats, names: pl.Series) -> Mask:
     return found
 
 
-def totals_notes(lines: Integers) -> list[str]:
-    """What the summary says about these lines of totals."""
-    return [f"the totals on {named('line', lines, str)} left out"] if len(lines) else []
+def totals_notes(labels: Grid) -> list[str]:
+    """What the summary says about the lines of totals that have these labels."""
+    if not len(labels):
+        return []
+    lines = named("line", range(len(labels)), lambda k: f"{labels.lines[k]} ({labels.shown(k)!r})")
+    return [f"the totals on {lines} left out"]
 
 
 def _subtotals(values: Floats, summing: Mask) -> Mask:
