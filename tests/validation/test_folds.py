@@ -79,3 +79,23 @@ def test_missing_cells_are_missing_and_outside_empty_lines(shape, generator):
     assert len(rows) > 100
     assert np.isnan(table[rows, columns]).all()
     assert 3 not in rows
+
+
+@pytest.mark.parametrize("paired", [0, 0.7, 1])
+def test_held_cells_keep_their_mirror_about_as_often_as_gaps_do(paired, generator):
+    known, tied = generator.random((60, 60)) < 0.6, np.triu(generator.random((60, 60)) < paired)
+    known = np.where(tied, known.T, known)
+    entries, _, folds = folds_of(np.where(known, generator.random((60, 60)), np.nan), generator)
+    masks = [held_mask(entries, fold) for fold in folds]
+    kept = np.mean([(known & ~mask).T[mask].mean() for mask in masks])
+    assert kept == pytest.approx(known.T[~known].mean(), abs=0.15)  # Folds hide 15%.
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_copies_of_a_line_lose_the_same_cells(axis, generator):
+    table = hidden(generator, generator.random((30, 20))).repeat(2, axis)
+    entries, _, folds = folds_of(table, generator)
+    assert len(folds) == 5
+    for fold in folds:
+        mask = held_mask(entries, fold).swapaxes(0, axis)
+        assert np.array_equal(mask[::2], mask[1::2])

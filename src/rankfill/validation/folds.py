@@ -10,6 +10,7 @@ from rankfill.kernels.arrays import Integers, Mask
 from rankfill.kernels.entries import Entries
 from rankfill.kernels.local import LocalEntries
 from rankfill.validation.gaps import Gaps, missing_count
+from rankfill.validation.twins import find_twins
 
 # In a sparser table nearly every cell is a gap, so a copied pattern would hide a whole row.
 _LEAST_DENSITY = 0.08
@@ -42,26 +43,22 @@ def make_folds(
     """Up to `count` folds, each of which hides a different `share` of scattered entries.
 
     Where the gaps are not random, each also gives some rows (or columns) the gaps of others.
-    With `symmetric`, mirrored entries are hidden together. A fold that can hide nothing is left
-    out.
+    Twins are hidden together, and with `symmetric` all mirrored entries are twins. A fold that
+    can hide nothing is left out.
     """
-    mirror = entries.pattern.find(entries.columns, entries.rows) if symmetric else None
+    twins = find_twins(entries, symmetric)
     parts = (generator.permutation(entries.count) * (1 / (share * entries.count))).astype(np.int32)
-    if mirror is not None:
-        parts = np.where(entries.rows <= entries.columns, parts, parts[mirror])
+    if twins is not None:
+        parts = parts[twins]
     copies = _copied_gaps(entries, gaps, generator, count, share)
     folds = []
     for part in range(count):
         copied, crowded = copies[part] if copies else (np.zeros(entries.count, bool),) * 2
-        if mirror is not None:
-            copied = copied | copied[mirror]
-        hidden = copied | ((parts == part) & ~crowded)
-        if mirror is not None:
-            hidden &= hidden[mirror]
+        copied = _with_twins(copied, twins)
+        hidden = copied | ((parts == part) & ~_with_twins(crowded, twins))
         for lines in (entries.rows, entries.columns):
             _spare_one(hidden, lines, generator)
-            if mirror is not None:
-                hidden &= hidden[mirror]
+            hidden = ~_with_twins(~hidden, twins)
         if len(held := np.flatnonzero(hidden)):
             folds.append(Fold(entries.subset(~hidden), held, copied[held]))
     return folds
@@ -81,6 +78,10 @@ def some_rows(entries: Entries, count: int) -> LocalEntries:
     chosen = np.zeros(entries.shape[0], bool)
     chosen[order[: max(len(order) * count // entries.count, _LEAST_ROWS)]] = True
     return only_rows(entries, chosen)
+
+
+def _with_twins(marked: Mask, twins: Integers | None) -> Mask:
+    return marked if twins is None else np.bincount(twins[marked], minlength=len(twins))[twins] > 0
 
 
 def _spare_one(hidden: Mask, lines: Integers, generator: np.random.Generator) -> None:
