@@ -144,3 +144,14 @@ def test_bad_options_are_named(table, options, message):
 def test_costs_that_could_be_by_row_or_by_column_are_refused():
     with pytest.raises(rf.InputError, match="row_costs or as column_costs"):
         rf.suggest(np.full((3, 3), np.nan), 1, costs=[1, 2, 3])
+
+
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_a_wild_value_draws_no_cells(symmetric, generator):
+    points = generator.standard_normal((40, 2))
+    table = points @ points.T + 0.1 * generator.standard_normal((40, 40))
+    table[generator.random(table.shape) < 0.5] = np.nan
+    table[3, 5], table[5, 3] = -9999, points[3] @ points[5]
+    rows, columns = rf.suggest(table, 20, symmetric=symmetric)
+    assert np.isnan(table[rows, columns]).all()
+    assert np.sum(np.isin(rows, (3, 5)) | np.isin(columns, (3, 5))) < 8

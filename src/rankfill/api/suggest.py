@@ -11,9 +11,11 @@ from rankfill.core.errors import InputError
 from rankfill.core.inputs import as_observations
 from rankfill.core.observations import Observations
 from rankfill.core.scale import ValueScale
+from rankfill.core.settings import Settings
 from rankfill.core.symmetry import paired
+from rankfill.inference.auto import left_out
 from rankfill.kernels.threads import using
-from rankfill.sampling.cells import Cells
+from rankfill.sampling.cells import Cells, joined
 from rankfill.sampling.planner.plan import Plan, plan
 from rankfill.sampling.planner.rules import AUDIT_SHARE
 
@@ -116,8 +118,12 @@ def next_batch(
     rules = as_rules(table, audit_share=audit_share, **limits)
     # This batch stands alone, so no fraction of an audit cell is carried over to it.
     rules = replace(rules, audit_share=int(rules.audit_share * count + 1e-9) / max(count, 1))
-    waiting = None if pending is None else as_cells(table, pending, "pending")
+    waiting = joined() if pending is None else as_cells(table, pending, "pending")
     scale = ValueScale.of(table, transform, checked.get("bounds"))
     entries = table.entries().with_values(scale.forward(table))
     with using(threads):
+        # Their cells are taken, so they are planned around as if the values had not come yet.
+        if (wild := left_out(entries, Settings(seed=seed))) is not None:
+            waiting = joined(waiting, (entries.rows[wild], entries.columns[wild]))
+            entries = entries.subset(~wild)
         return plan(entries, count, rules, pending=waiting, seed=seed, scale=scale)

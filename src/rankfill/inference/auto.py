@@ -6,6 +6,7 @@ from rankfill.core.settings import Settings
 from rankfill.inference import large
 from rankfill.inference.exact import exact_completion
 from rankfill.inference.verdict import with_wild_note
+from rankfill.kernels.arrays import Mask
 from rankfill.kernels.entries import Entries
 from rankfill.kernels.local import LocalEntries
 from rankfill.validation.wild import wild_entries
@@ -20,12 +21,15 @@ def solve(entries: Entries, settings: Settings) -> Fit:
     """Complete the table with no settings needed."""
     if not isinstance(entries, LocalEntries):
         return large.solve(entries, settings)
-    if (wild := wild_entries(entries, settings.symmetric)) is None:
+    if (wild := left_out(entries, settings)) is None:
         return _fit(entries, settings)
-    # In an exactly low-rank table, such values are no slips.
-    return _exact_fit(entries, settings) or with_wild_note(
-        _fit(entries.subset(~wild), settings), int(wild.sum())
-    )
+    return with_wild_note(_fit(entries.subset(~wild), settings), int(wild.sum()))
+
+
+def left_out(entries: LocalEntries, settings: Settings) -> Mask | None:
+    """The wild values, if there are any. In an exactly low-rank table, they are no slips."""
+    wild = wild_entries(entries, settings.symmetric)
+    return None if wild is None or _exact_fit(entries, settings) else wild
 
 
 def is_too_large_to_blend(entries: Entries) -> bool:
