@@ -79,3 +79,17 @@ def test_slipped_decimal_points_are_found(table, noise, generator):
     np.testing.assert_allclose(suspects.expected, suspects.measured / 10, atol=0.2)
     assert "row {}, column {}".format(*cells[0]) in findings["suspects"]
     assert diagnosis.rank == 2 or noise
+
+
+def test_the_zero_diagonal_of_distances_is_not_suspected(generator):
+    points = generator.standard_normal((60, 5))
+    known = np.triu(generator.random((60, 60)) < 0.6) | np.eye(60, dtype=bool)
+    table = np.where(known | known.T, np.linalg.norm(points[:, None] - points, axis=2), _)
+    suspects = rf.diagnose(table).suspects
+    assert not (suspects.rows == suspects.columns).any()
+
+
+def test_every_cell_of_a_common_code_is_suspected(table, generator):
+    coded = generator.random(table.shape) < 0.1
+    suspects = rf.diagnose(np.where(coded, -9999, table)).suspects
+    assert len(suspects.rows) == coded.sum() and coded[suspects.rows, suspects.columns].all()

@@ -13,6 +13,7 @@ from rankfill.core.scaling import unit_of
 from rankfill.core.settings import Settings
 from rankfill.core.svd import truncated_svd
 from rankfill.inference import auto
+from rankfill.inference.blend.mirror import fixed_diagonal
 from rankfill.inference.intervals import ErrorBars
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.local import LocalEntries
@@ -40,7 +41,10 @@ NO_SUSPECTS = Suspects(*np.empty((2, 0), np.int32), *np.empty((3, 0)))
 
 def nominate(entries: LocalEntries, rank: int, settings: Settings) -> Mask:
     """The few entries that a robust fit of about this rank misses by far."""
-    scores = _robust_scores(entries, rank, np.random.default_rng(settings.seed))
+    # A constant diagonal, such as that of distances, is so by definition.
+    tested = (entries.rows != entries.columns) | (fixed_diagonal(entries) is None)
+    others, scores = entries if tested.all() else entries.subset(tested), np.zeros(entries.count)
+    scores[tested] = _robust_scores(others, rank, np.random.default_rng(settings.seed))
     most = min(max(5, int(_MOST_SHARE * entries.count)), entries.count - 1)
     nominees = scores > max(_NOMINATED, np.partition(scores, -most - 1)[-most - 1])
     # A line that lost most of its entries could not speak for those that it lost.
@@ -52,6 +56,8 @@ def nominate(entries: LocalEntries, rank: int, settings: Settings) -> Mask:
         at = at[np.lexsort((-scores[at], lines[at]))]
         places = np.arange(len(at)) - lines[at].searchsorted(lines[at])
         nominees[at[places >= counts[lines[at]] // 3]] = False
+    if (wild := auto.left_out(entries, settings)) is not None:  # However many they are.
+        nominees |= wild
     if settings.symmetric:
         nominees |= entries.with_values(nominees.astype(np.float32)).T.values > 0
     return nominees
