@@ -36,3 +36,12 @@ def test_draws_match_the_intervals_and_move_together_in_a_thin_row(case):
     assert inside.mean() == pytest.approx(0.9, abs=0.01)
     within = np.corrcoef(draws[:, 0, :15].T)[np.triu_indices(15, 1)]
     assert np.mean(np.abs(within)) > 0.3
+
+
+def test_refits_that_lose_their_way_do_not_speak_for_a_converged_fit():
+    generator = np.random.default_rng(1)
+    points = generator.standard_normal((24, 2))
+    truth, known = noisy(generator, points @ points.T), np.triu(generator.random((24, 24)) < 0.6)
+    table = np.where(known | known.T, (truth + truth.T) / 2, np.nan)
+    fit = rf.complete(table, method="optspace", rank=2, symmetric=True, max_iterations=200)
+    assert fit.converged and fit.expected_error < 0.15

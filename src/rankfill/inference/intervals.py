@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from rankfill.core.convergence import Factors
 from rankfill.core.errors import InputError
-from rankfill.core.fit import Fit
+from rankfill.core.fit import Fit, StopReason
 from rankfill.core.settings import Settings
 from rankfill.core.uncertainty import NORMAL_SCORES, Uncertainty
 from rankfill.kernels.arrays import Floats, Integers
@@ -85,6 +85,11 @@ def held_out_uncertainty(
 
     def refit(training: LocalEntries) -> Factors:
         trial = solve(training, again)
+        # A run that lost its way says nothing of a fit that did not. One that converges from the
+        # fit has reached the training entries' own optimum, and so forgotten the others.
+        if fit.converged and trial.stop_reason is StopReason.ITERATION_LIMIT:
+            guided = solve(training, replace(again, start=fit))
+            trial = guided if guided.converged else trial
         return trial.left, trial.right
 
     gaps, folds = plan_folds(entries, settings.seed, settings.symmetric, most=5)
