@@ -13,6 +13,7 @@ from rankfill.kernels.products import root_mean_square
 
 TRANSFORMS = ("log", "log1p", "logit")
 _LARGEST_EXPONENT = 700.0
+_LEAST_SIZE = 1e-305  # A little above the numbers whose reciprocals overflow.
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class ValueScale:
                 f"outside the bounds {self.low:g} to {self.high:g}; correct it, or set bounds "
                 "that hold every value",
             )
+        if self.transform in (None, "log1p"):
+            _refuse_vanishing(values)
         if self.transform is None:
             return values
         values = values.astype(np.float64)
@@ -94,6 +97,17 @@ def checked_bounds(bounds: Any) -> tuple[float, float]:
             f"bounds must be (low, high) with low below high and None for no bound, not {bounds!r}"
         )
     return low, high
+
+
+def _refuse_vanishing(values: Floats) -> None:
+    for part in values[:100], values:  # The first few nearly always settle it.
+        if (size := float(np.abs(part).max(initial=0))) >= _LEAST_SIZE:
+            return
+    if size:
+        raise InputError(
+            f"no value is larger than {size:.3g}, which is too small to compute with; give the "
+            "table in a smaller unit"
+        )
 
 
 def _refuse(observations: Observations, wrong: Mask, problem: str) -> None:
