@@ -224,3 +224,32 @@ def test_intervals_on_the_logit_scale_can_reach_the_bounds(generator):
     truth = (noisy(generator, low_rank(generator), 0.3) > 0) * 1.0
     table = hidden(generator, truth)
     assert coverage(rf.complete(table, transform="logit"), table, truth) > 0.85
+
+
+@pytest.mark.parametrize("rank", [None, 3])
+def test_intervals_are_wide_in_a_lone_thin_row(rank, generator):
+    truth = noisy(generator, low_rank(generator), 0.01)
+    table = hidden(generator, truth)
+    table[3] = np.where(np.arange(30) == 2, truth[3], np.nan)
+    low, high = rf.complete(table, rank=rank).interval(*np.indices(table.shape))
+    assert np.median((high - low)[3]) > 1.5 and np.median(high - low) < 0.1
+
+
+def test_a_symmetric_table_needs_no_flag_for_true_error_bars(generator):
+    points = generator.standard_normal((40, 2))
+    truth = noisy(generator, points @ points.T)
+    truth, known = truth + truth.T, np.triu(generator.random((40, 40)) < 0.6)
+    table = np.where(known | known.T, truth, np.nan)
+    assert coverage(rf.complete(table), table, truth) > 0.8
+
+
+def test_repeated_rows_do_not_flatter_the_fit(generator):
+    truth = noisy(generator, low_rank(generator, (60, 20)))
+    table, truth = hidden(generator, truth, 0.7).repeat(2, 0), truth.repeat(2, 0)
+    fit = rf.complete(table)
+    assert coverage(fit, table, truth) > 0.8 and gap_error(fit.filled(), table, truth) < 0.14
+
+
+def test_values_too_small_to_compute_with_are_refused(generator):
+    with pytest.raises(rf.InputError, match="smaller unit"):
+        rf.complete(1e-310 * hidden(generator, low_rank(generator)))

@@ -22,6 +22,8 @@ class Uncertainty:
     - `level_spreads`, interpolated over `levels` at the estimate;
     - `exposure_power` times the log of the cell's exposure at `noise` (see `validation.exposure`);
     - `cell_spreads[i, j]`, which only tables that are fitted as dense arrays have.
+
+    With an `exposure_power`, the error in a thin line is also no less than its posterior's.
     """
 
     expected_error: float

@@ -94,7 +94,7 @@ def calibrate(
         column_spreads=own_column + slopes[1:first_level] @ by_column,
         levels=levels,
         level_spreads=slopes[first_level:first_hint] @ by_level,
-        noise=noise / unit if noise else _rms(sizes, weights),
+        noise=noise / unit if noise else typical_noise(errors, 1.0),
         exposure_power=float(slopes[0]),
         curve=curve,
         cell_spreads=cell_spreads,
@@ -107,13 +107,24 @@ def calibrate(
     rows, columns = missing_cells(entries, generator)
     if len(rows):
         exposure = Exposure(left / unit, right, entries, uncertainty.noise)
-        others = cell_scales(uncertainty, exposure, rows, columns)
+        others = _learned_scales(uncertainty, exposure, rows, columns)
         sizes = without_rarest(sizes, missing_count(entries))
         # For systematic gaps, their copies are about as good a guide.
         direct = 0.0 if use.all() else systematic_share / 2
         error = carried_error(sizes, scales, weights, others) ** (1 - direct)
-        uncertainty = _carried(uncertainty, error * _rms(sizes, weights) ** direct)
+        error *= _rms(sizes, weights) ** direct
+        # Where copied gaps were tried, they have spoken for the thin lines.
+        if use.all():
+            least = exposure.least_errors(rows, columns)
+            excess = (least**2 - uncertainty.standard_variance * others**2).clip(min=0)
+            error = float(np.sqrt(error**2 + excess.mean()))
+        uncertainty = _carried(uncertainty, error)
     return uncertainty.times(unit)
+
+
+def typical_noise(errors: Floats, size: float) -> float:
+    """A standard deviation that ignores the tails, of errors in values of this `size`."""
+    return max(1.5 * float(np.median(np.abs(errors))), LEAST_NOISE * size)
 
 
 def uniform_uncertainty(
@@ -157,6 +168,23 @@ def cell_scales(
     uncertainty: Uncertainty, exposure: Exposure, rows: Integers, columns: Integers
 ) -> Floats:
     """The scale of the error in each of these cells, as `Uncertainty` defines it."""
+    scales = _learned_scales(uncertainty, exposure, rows, columns)
+    if not uncertainty.exposure_power:
+        return scales
+    return floored_scales(scales, uncertainty, exposure, rows, columns)
+
+
+def floored_scales(
+    scales: Floats, uncertainty: Uncertainty, exposure: Exposure, rows: Integers, columns: Integers
+) -> Floats:
+    """These cells' scales, raised in thin lines to what the posterior leaves open."""
+    least = exposure.least_errors(rows, columns)
+    return np.maximum(scales, least / np.sqrt(uncertainty.standard_variance))
+
+
+def _learned_scales(
+    uncertainty: Uncertainty, exposure: Exposure, rows: Integers, columns: Integers
+) -> Floats:
     spreads = uncertainty.row_spreads[rows] + uncertainty.column_spreads[columns]
     if uncertainty.level_spreads.any():
         estimates = predict(exposure.left, exposure.right, rows, columns)

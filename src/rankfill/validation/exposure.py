@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from rankfill.core.svd import factor_svd
-from rankfill.kernels.arrays import Floats, Integers
+from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.entries import Entries
 
 _WIDTH = 32
 _CHUNK = 4_000_000
+_THIN = 1 / 3  # Of the usual number of entries in a line.
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,22 @@ class Exposure:
         if 20 * len(rows) > len(self.left) * len(self.right):
             return self.everywhere()[rows, columns]
         return 1 + by_row.variances(rows, columns) + by_column.variances(columns, rows)
+
+    def least_errors(self, rows: Integers, columns: Integers) -> Floats:
+        """The posterior's standard deviation in thin lines, and 0 in the others.
+
+        Few held-out cells lie in such lines, or none, so their errors cannot set the scale there.
+        """
+        thin = self._thin[0][rows] | self._thin[1][columns]
+        least = np.zeros(len(rows))
+        if thin.any():
+            least[thin] = self.noise * np.sqrt(self.at(rows[thin], columns[thin]) - 1)
+        return least
+
+    @cached_property
+    def _thin(self) -> list[Mask]:
+        sides = self.entries.row_counts, self.entries.column_counts
+        return [counts < _THIN * np.median(counts[counts > 0]) for counts in sides]
 
     def everywhere(self) -> Floats:
         """The exposure of every cell."""

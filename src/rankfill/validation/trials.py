@@ -12,7 +12,7 @@ from rankfill.kernels.arrays import Floats
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.products import predict
 from rankfill.kernels.threads import run_tasks
-from rankfill.validation.calibration import LEAST_NOISE, calibrate, uniform_uncertainty
+from rankfill.validation.calibration import calibrate, typical_noise, uniform_uncertainty
 from rankfill.validation.effects import shrunken_effects
 from rankfill.validation.exposure import Exposure
 from rankfill.validation.folds import Fold, make_folds
@@ -68,8 +68,7 @@ def trial_uncertainty(
     if not folds:
         return untried_uncertainty(entries)
     held = gather(entries, folds, predict_held(entries, folds, fits))
-    typical = 1.5 * float(np.median(np.abs(held.actual - held.predicted)))
-    noise = max(typical, LEAST_NOISE * entries.typical_size)
+    noise = typical_noise(held.actual - held.predicted, entries.typical_size)
     exposures = [
         Exposure(*factors, fold.training, noise).at(
             entries.rows[fold.held], entries.columns[fold.held]

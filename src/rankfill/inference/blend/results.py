@@ -12,7 +12,13 @@ from rankfill.inference.blend.contest import Contest
 from rankfill.inference.blend.panels import MEANS
 from rankfill.inference.blend.weighing import Weights
 from rankfill.kernels.arrays import Floats, Mask
-from rankfill.validation.calibration import LEAST_NOISE, calibrate, cell_scales, with_cell_spreads
+from rankfill.validation.calibration import (
+    LEAST_NOISE,
+    calibrate,
+    cell_scales,
+    floored_scales,
+    with_cell_spreads,
+)
 from rankfill.validation.exposure import Exposure
 from rankfill.validation.gaps import Gaps
 from rankfill.validation.trials import gather, trial_uncertainty
@@ -85,8 +91,9 @@ def blended_table(contest: Contest, weights: Weights, gaps: Gaps) -> tuple[Facto
     )
     cells = np.indices(entries.shape, np.int32).reshape(2, -1)
     exposure = Exposure(left, right, entries, uncertainty.noise)
-    scales = cell_scales(uncertainty, exposure, *cells).reshape(entries.shape)
-    scales[systematic] *= _GAP_MARGIN
+    scales = cell_scales(uncertainty, exposure, *cells)
+    scales[systematic.ravel()] *= _GAP_MARGIN
+    scales = floored_scales(scales, uncertainty, exposure, *cells).reshape(entries.shape)
     return _trimmed(left, right, scales), with_cell_spreads(uncertainty, np.log(scales))
 
 
