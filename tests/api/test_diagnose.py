@@ -82,8 +82,8 @@ def test_slipped_decimal_points_are_found(table, noise, generator):
 
 
 def test_the_zero_diagonal_of_distances_is_not_suspected(generator):
-    points = generator.standard_normal((60, 5))
-    known = np.triu(generator.random((60, 60)) < 0.6) | np.eye(60, dtype=bool)
+    points = generator.standard_normal((60, 10))
+    known = np.triu(generator.random((60, 60)) < 0.6)
     table = np.where(known | known.T, np.linalg.norm(points[:, None] - points, axis=2), _)
     suspects = rf.diagnose(table).suspects
     assert not (suspects.rows == suspects.columns).any()

@@ -46,7 +46,7 @@ def make_folds(
     Twins are hidden together, and with `symmetric` all mirrored entries are twins. A fold that
     can hide nothing is left out.
     """
-    twins = find_twins(entries, symmetric)
+    twins = find_twins(entries, gaps, symmetric)
     parts = (generator.permutation(entries.count) * (1 / (share * entries.count))).astype(np.int32)
     if twins is not None:
         parts = parts[twins]

@@ -4,13 +4,14 @@ import numpy as np
 
 from rankfill.kernels.arrays import Integers
 from rankfill.kernels.local import LocalEntries
-from rankfill.validation.gaps import missing_count
+from rankfill.validation.gaps import Gaps, missing_count
 
-_AS_OFTEN = 0.75  # Gaps have a known mirror image at least this often, beside entries, by chance.
+# Shares of pairs that arise by chance: among scattered gaps, and where a block meets the diagonal.
+_CHANCE_SHARE, _BLOCK_SHARE = 0.25, 0.5
 _LUCK = 0.05
 
 
-def find_twins(entries: LocalEntries, symmetric: bool) -> Integers | None:
+def find_twins(entries: LocalEntries, gaps: Gaps, symmetric: bool) -> Integers | None:
     """For each entry, the position of the first of its twins; None if no entry has any.
 
     A gap in a repeated row or column is a gap in every copy, and where cells were measured in
@@ -24,7 +25,7 @@ def find_twins(entries: LocalEntries, symmetric: bool) -> Integers | None:
     if entries.shape[0] == entries.shape[1]:
         mirror = entries.pattern.find(entries.columns, entries.rows)
         share = 1.0 if symmetric else _paired_share(entries, mirror)
-        if share:
+        if share > (_CHANCE_SHARE if gaps.random else _BLOCK_SHARE):
             pairs = np.minimum(first, first[np.where(mirror < 0, own, mirror)])
             first = np.where(np.random.default_rng(0).random(len(own))[pairs] < share, pairs, first)
     return None if np.array_equal(first, own) else first
@@ -34,13 +35,13 @@ def _paired_share(entries: LocalEntries, mirror: Integers) -> float:
     """The share of pairs to hide whole, so that held-out cells keep a mirror as often as gaps."""
     off = entries.rows != entries.columns
     live = (entries.row_counts > 0) & (entries.column_counts > 0)
-    gaps = missing_count(entries) - (np.count_nonzero(live) - np.count_nonzero(~off))
+    missing = missing_count(entries) - (np.count_nonzero(live) - np.count_nonzero(~off))
     paired = np.count_nonzero(off & (mirror >= 0))
-    if not (gaps and paired):
+    if not (missing and paired):
         return 0.0
     single = np.count_nonzero((mirror < 0) & live[entries.rows] & live[entries.columns])
-    ratio = (single / gaps) / (paired / np.count_nonzero(off))
-    return float(1 - ratio) if ratio < _AS_OFTEN else 0.0
+    ratio = (single / missing) / (paired / np.count_nonzero(off))
+    return float(1 - ratio)
 
 
 def _originals(entries: LocalEntries) -> Integers:
