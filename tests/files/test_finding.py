@@ -47,6 +47,14 @@ def test_a_line_that_may_be_header_or_row_is_settled_as_the_message_says(read, a
     assert as_header.shape[1] == as_row.shape[1] == 4
 
 
+def test_doses_beside_a_blank_corner_are_not_read_as_values(read):
+    values = np.random.default_rng(0).normal(size=(12, 4)).round(2)
+    frame = pd.DataFrame(values, columns=[0.1, 1, 10, 100])
+    assert read(frame.to_csv()).shape == (12, 4)
+    with pytest.raises(rf.InputError, match="--header or --no-header"):
+        read(frame.iloc[[0, 2, 3, 7, 8]].to_csv())
+
+
 def test_two_levels_of_numbers_are_not_read_as_values(read):
     text = levelled([[5, 10], [1, 2]], ["salt", "rep"])
     with pytest.raises(rf.InputError, match="--header or --no-header"):

@@ -122,6 +122,8 @@ def _is_header(top: Top) -> bool | None:
     monotone = bool((steps >= 0).all() or (steps <= 0).all())
     if unlabelled and words[1:, corner].any():
         return whole or monotone or None
+    if unlabelled and len(numbers) > 3 and (np.diff(numbers[1:, corner]) == 1).all():
+        return True  # A blank corner over the rows' numbers, as pandas and R write it.
     graded = len(np.unique(head)) > 2 and monotone and words[0, corner]
     if not distinct:
         return None if named or graded or two_titles or are_crossed(top) else False
@@ -146,6 +148,8 @@ def _is_header(top: Top) -> bool | None:
         order, roundness = _stands_out(numbers[:, valued])
         if (even and apart and len(below) >= 30) or (order and (even or roundness)):
             return True
+    if unlabelled and ordered and len(head) > 2 and not (numbers[1:, corner] % 1).any():
+        return None
     if titled or graded or (unlike and len(head) > 2) or (apart and whole and len(below) >= 30):
         return None
     labelled = not known[0, corner]
