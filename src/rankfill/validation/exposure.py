@@ -11,6 +11,7 @@ from rankfill.kernels.entries import Entries
 
 _WIDTH = 32
 _CHUNK = 4_000_000
+_MANY_ENTRIES, _SINGLE_SIGNAL = 2_000_000, 30
 _THIN = 1 / 3  # Of the usual number of entries in a line.
 
 
@@ -61,11 +62,15 @@ class Exposure:
         """Each row's posterior with the right factor held fixed, and each column's likewise."""
         svd = factor_svd(self.left / self.noise, self.right)
         svd = svd.truncated(int(np.clip(np.count_nonzero(svd.values > 1), 1, _WIDTH)))
+        # Double precision would copy a large table's values, and only faint noise needs it.
+        signal = svd.values[0] / np.sqrt(len(self.left) * len(self.right))
+        single = self.entries.count > _MANY_ENTRIES and signal < _SINGLE_SIGNAL
         sides = []
         for side, vectors in ((self.entries, svd.right), (self.entries.T, svd.left)):
             # In this basis the rows' coordinates have unit second moments, which is their prior.
             basis = vectors * (svd.values / np.sqrt(side.shape[0]))
-            sides.append(RowPosterior(basis, side.inverse_grams(basis, 1.0)))
+            covariances = side.inverse_grams(basis.astype(np.float32) if single else basis, 1.0)
+            sides.append(RowPosterior(basis, covariances))
         return sides[0], sides[1]
 
     def at(self, rows: Integers, columns: Integers) -> Floats:
