@@ -21,20 +21,27 @@ def solve(entries: Entries, settings: Settings) -> Fit:
     """Complete the table with no settings needed."""
     if not isinstance(entries, LocalEntries):
         return large.solve(entries, settings)
-    if (wild := left_out(entries, settings)) is None:
-        return _fit(entries, settings)
+    wild, exact = _screened(entries, settings)
+    if wild is None:
+        return exact or _fit(entries, settings)
     return with_wild_note(_fit(entries.subset(~wild), settings), int(wild.sum()))
 
 
 def left_out(entries: LocalEntries, settings: Settings) -> Mask | None:
-    """The wild values, if there are any. In an exactly low-rank table, they are no slips."""
-    wild = wild_entries(entries, settings.symmetric)
-    return None if wild is None or _exact_fit(entries, settings) else wild
+    """The wild values that the fit leaves out, if there are any."""
+    return _screened(entries, settings)[0]
 
 
 def is_too_large_to_blend(entries: Entries) -> bool:
     """Whether noisy entries get one model alone."""
     return entries.count + _LINE_COST * sum(entries.shape) > MOST_BLENDED
+
+
+def _screened(entries: LocalEntries, settings: Settings) -> tuple[Mask | None, Fit | None]:
+    """Any wild values, or in their place the exact fit which shows that they are no slips."""
+    wild = wild_entries(entries, settings.symmetric)
+    exact = None if wild is None else _exact_fit(entries, settings)
+    return (None if exact else wild), exact
 
 
 def _fit(entries: LocalEntries, settings: Settings) -> Fit:
