@@ -5,7 +5,6 @@ import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from rankfill.api.completion import Completion
 from rankfill.api.methods import METHODS
 from rankfill.api.options import check_options, checked_rank, whole
 from rankfill.api.rules import COST_OPTIONS, as_cells
-from rankfill.core.errors import InputError, RankfillWarning
+from rankfill.core.errors import InputError, RankfillWarning, checked_amount
 from rankfill.core.inputs import as_observations
 from rankfill.core.observations import Observations, checked_shape
 from rankfill.core.symmetry import paired
@@ -155,13 +154,8 @@ def _shared_out(
 
 
 def _checked_budget(budget: Any, priced: bool) -> float:
-    if (
-        isinstance(budget, bool)
-        or not isinstance(budget, Real)
-        or not 0 <= float(budget) < math.inf
-    ):
-        raise InputError(f"the budget must be a finite number of 0 or more, not {budget!r}")
-    return float(budget) if priced else math.floor(float(budget))
+    amount = checked_amount(budget, "the budget")
+    return amount if priced else math.floor(amount)
 
 
 def _checked_known(

@@ -1,6 +1,8 @@
 """What rankfill raises and warns."""
 
+import math
 from importlib import import_module
+from numbers import Real
 from types import ModuleType
 
 
@@ -14,6 +16,13 @@ class RankfillWarning(UserWarning):
 
 class MissingExtraError(ImportError):
     """A feature needs an optional dependency that is not installed."""
+
+
+def checked_amount(value: object, name: str, otherwise: str = "") -> float:
+    """A finite number of 0 or more. `otherwise` says what else the option may be."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise InputError(f"{name} must be a finite number of 0 or more{otherwise}, not {value!r}")
+    return float(value)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

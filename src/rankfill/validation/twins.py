@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rankfill.kernels.arrays import Integers
+from rankfill.kernels.arrays import Integers, Mask
 from rankfill.kernels.local import LocalEntries
 from rankfill.validation.gaps import Gaps, missing_count
 
@@ -29,6 +29,11 @@ def find_twins(entries: LocalEntries, gaps: Gaps, symmetric: bool) -> Integers |
             pairs = np.minimum(first, first[np.where(mirror < 0, own, mirror)])
             first = np.where(np.random.default_rng(0).random(len(own))[pairs] < share, pairs, first)
     return None if np.array_equal(first, own) else first
+
+
+def with_mirrors(entries: LocalEntries, marked: Mask) -> Mask:
+    """The marked entries of a symmetric table, and their mirror images."""
+    return marked | (entries.with_values(marked.astype(np.float32)).T.values > 0)
 
 
 def _paired_share(entries: LocalEntries, mirror: Integers) -> float:

@@ -5,6 +5,7 @@ import numpy as np
 from rankfill.kernels.arrays import Floats, Mask
 from rankfill.kernels.local import LocalEntries
 from rankfill.validation.codes import coded_entries
+from rankfill.validation.twins import with_mirrors
 
 _SAMPLED = 41
 _FAR = 25.0  # In usual deviations of both the row and the column.
@@ -23,7 +24,7 @@ def wild_entries(entries: LocalEntries, symmetric: bool = False) -> Mask | None:
         wild[~wild] = slips
     if not wild.any():
         return None
-    return wild | (entries.with_values(wild.astype(np.float32)).T.values > 0) if symmetric else wild
+    return with_mirrors(entries, wild) if symmetric else wild
 
 
 def _slips(entries: LocalEntries) -> Mask | None:

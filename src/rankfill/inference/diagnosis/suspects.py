@@ -18,6 +18,7 @@ from rankfill.inference.intervals import ErrorBars
 from rankfill.kernels.arrays import Floats, Integers, Mask
 from rankfill.kernels.local import LocalEntries
 from rankfill.kernels.products import predict
+from rankfill.validation.twins import with_mirrors
 from rankfill.validation.wild import row_quantiles, standardised
 
 _NOMINATED = 6.0  # In robust standard deviations.
@@ -58,9 +59,7 @@ def nominate(entries: LocalEntries, rank: int, settings: Settings) -> Mask:
         nominees[at[places >= counts[lines[at]] // 3]] = False
     if (wild := auto.left_out(entries, settings)) is not None:  # However many they are.
         nominees |= wild
-    if settings.symmetric:
-        nominees |= entries.with_values(nominees.astype(np.float32)).T.values > 0
-    return nominees
+    return with_mirrors(entries, nominees) if settings.symmetric else nominees
 
 
 def judge(entries: LocalEntries, nominees: Mask, settings: Settings) -> tuple[Suspects, Fit]:

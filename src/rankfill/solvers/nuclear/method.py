@@ -1,11 +1,9 @@
 """From settings to a convex program, and from its last iterate to a fit."""
 
-import math
 from collections.abc import Iterator
-from numbers import Real
 
 from rankfill.core.driver import Step, iterate, out_of_time
-from rankfill.core.errors import InputError
+from rankfill.core.errors import InputError, checked_amount
 from rankfill.core.fit import Fit, StopReason
 from rankfill.core.settings import Settings
 from rankfill.kernels.local import LocalEntries
@@ -83,8 +81,4 @@ def steps(entries: LocalEntries, settings: Settings) -> Iterator[Step[Iterate]]:
 
 
 def _amount(value: object, name: str, otherwise: str = "") -> float:
-    if value is None:
-        return 0.0
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise InputError(f"{name} must be a finite number of 0 or more{otherwise}, not {value!r}")
-    return float(value)
+    return 0.0 if value is None else checked_amount(value, name, otherwise)
